@@ -1,0 +1,1 @@
+"""The word models, InferSent, IMN and the judge."""

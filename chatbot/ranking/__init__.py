@@ -1,0 +1,1 @@
+"""The second stage: rerank with IMN, weigh the evidence and decide."""

@@ -1,0 +1,1 @@
+"""The first stage: find candidates with FAISS and lexical matches."""

@@ -1,0 +1,121 @@
+"""The records that cross module borders."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from hashlib import blake2b
+from typing import Literal
+
+Kind = Literal["faq", "log"]
+KINDS: tuple[Kind, ...] = ("faq", "log")
+
+# Called with a stage's name, the work done and the stage's total.
+Progress = Callable[[str, float, float], None]
+
+
+def no_progress(stage: str, done: float, total: float) -> None:
+    """The `Progress` that reports nothing."""
+
+
+def digest(*texts: str) -> int:
+    """A 63-bit hash of texts, the same in every process."""
+    return int.from_bytes(blake2b("\0".join(texts).encode(), digest_size=8).digest(), "big") >> 1
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A reply and the turns that led to it, oldest first.
+
+    Speakers alternate, and the last turn is the one answered. An FAQ entry has one turn.
+    """
+
+    context: tuple[str, ...]
+    reply: str
+    kind: Kind = "faq"
+    source: str = ""
+    row: int = 0
+    dialogue: int = 0  # shared by the entries of one logged conversation
+    held: str = ""  # why the reply waits for the owner's review; empty when it is served
+    id: int = 0  # set by the store, and kept through edits
+    edited: bool = False
+
+    @property
+    def question(self) -> str:
+        return self.context[-1]
+
+    @property
+    def digest(self) -> int:
+        """Identifies the content. Caches are keyed by it, so they cannot go stale."""
+        return digest(self.kind, *self.context, self.reply)
+
+
+@dataclass(frozen=True, slots=True)
+class Skipped:
+    row: int
+    reason: str
+
+
+@dataclass(frozen=True)
+class Source:
+    """What one file holds."""
+
+    name: str
+    layout: str  # how it was read, in words
+    entries: list[Entry]
+    skipped: list[Skipped] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    """One context of a response-selection benchmark, with its labelled candidates."""
+
+    context: tuple[str, ...]
+    candidates: tuple[str, ...]
+    labels: tuple[bool, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    entry: Entry  # the best-matching entry among those with this reply
+    confidence: float
+    recall_rank: int  # the place before reranking, from 1
+    recall_score: float
+    imn_score: float
+
+    @property
+    def text(self) -> str:
+        return self.entry.reply
+
+
+@dataclass(frozen=True)
+class Reply:
+    """The bot's answer. Visitors may see `text`, `message`, `confidence` and `suggestions`; the rest is the owner's."""
+
+    text: str | None  # None when the bot declines
+    message: str  # what to show: `text`, or the decline in the visitor's language
+    confidence: float  # the probability that the first candidate is right
+    candidates: tuple[Candidate, ...]
+    suggestions: tuple[str, ...] = ()  # FAQ questions to offer with a decline
+    milliseconds: dict[str, float] = field(default_factory=dict)  # time per stage
+    turn: int | None = None  # the exchange's number in its stored conversation
+
+
+@dataclass(frozen=True, slots=True)
+class Weighted:
+    token: str
+    weight: float
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """What the two models looked at."""
+
+    importance: tuple[Weighted, ...]  # InferSent: each token's share of the message's max-pool
+    attention: tuple[tuple[Weighted, ...], ...]  # IMN: attention on each turn that it read, oldest first
+
+
+def by_reply(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
+    """Entries grouped by their reply, in order of first appearance."""
+    groups: dict[str, list[Entry]] = {}
+    for entry in entries:
+        groups.setdefault(entry.reply, []).append(entry)
+    return groups

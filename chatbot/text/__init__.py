@@ -1,0 +1,1 @@
+"""Text to comparable forms: folding, language and hashed terms."""

@@ -1,0 +1,1 @@
+"""Training of InferSent, IMN and the judge."""
