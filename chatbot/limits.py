@@ -7,3 +7,27 @@ HISTORY_MESSAGES = 1_000
 CONTEXT_TURNS = 20
 CONTEXT_TOKENS = 512
 MESSAGE_TOKENS = 64
+
+# HTTP. One address may be a whole office, so its limits are far above one person's use.
+REQUEST_BYTES = 2 * 2**20
+REQUEST_NESTING = 32
+REQUEST_SECONDS = 20
+UPLOAD_BYTES = 512 * 2**20
+UPLOAD_FILES = 100
+REQUESTS_PER_MINUTE = 30_000  # from one address
+OPEN_REQUESTS_PER_ADDRESS = 96
+OPEN_REQUESTS = 128
+WRONG_SECRETS_PER_MINUTE = 10
+SECRET_MIN_CHARACTERS = 12
+
+# Imported files. Sizes count bytes after decompression.
+FILE_BYTES = 512 * 2**20
+BENCHMARK_BYTES = 4 * 2**30  # these files are streamed
+WORKBOOK_BYTES = 256 * 2**20
+WORKBOOK_CELLS = 10_000_000
+YAML_BYTES = 32 * 2**20
+FILE_LINES = 10_000_000
+BENCHMARK_LINE_CHARACTERS = 1_000_000
+CELL_CHARACTERS = 100_000  # one question, answer or logged message
+NESTING = 64
+RECORD_KEYS = 1_000  # distinct keys among the flat records of a JSON file

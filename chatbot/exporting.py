@@ -1,0 +1,107 @@
+"""Writes entries and conversations to files that import again."""
+
+import csv
+import gzip
+import json
+import secrets
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import count, zip_longest
+from pathlib import Path
+from typing import TextIO
+
+from chatbot.errors import ChatbotError
+from chatbot.records import Entry
+from chatbot.sources.exported import CHAT_COLUMNS, COLUMNS, cells_of, guard
+from chatbot.sources.files import suffix_of
+
+SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".json")
+EXCEL_CELL_CHARACTERS = 32_767
+EXCEL_ROWS = 1_048_576
+
+
+def export_entries(entries: Iterable[Entry], path: Path) -> int:
+    """Writes the format that the suffix names, and returns how many entries there were."""
+    rows = map(cells_of, entries)
+    if suffix_of(path) in (".jsonl", ".json"):
+        named = (zip(COLUMNS, map(guard, row), strict=False) for row in rows)
+        return _write_json(({name: cell for name, cell in row if cell} for row in named), path)
+    return _write_table(COLUMNS, rows, path)
+
+
+def export_conversations(conversations: Iterable[Sequence[str]], path: Path) -> int:
+    """Writes lists of alternating user and bot turns, and returns how many lists there were."""
+    if suffix_of(path) in (".jsonl", ".json"):
+        records = ([{"role": role, "content": text} for role, text in _with_roles(turns)] for turns in conversations)
+        return _write_json(({"messages": messages} for messages in records), path)
+    numbers = count(1)
+    numbered = zip(conversations, numbers, strict=False)
+    rows = ([str(number), role, text] for turns, number in numbered for role, text in _with_roles(turns))
+    _write_table(CHAT_COLUMNS, rows, path)
+    return next(numbers) - 1
+
+
+def _with_roles(turns: Sequence[str]) -> list[tuple[str, str]]:
+    return [("assistant" if place % 2 else "user", text) for place, text in enumerate(turns) if text]
+
+
+def _write_json(records: Iterable[object], path: Path) -> int:
+    as_list = suffix_of(path) == ".json"
+    written = 0
+    with _text_file(path, "utf-8") as file:
+        file.write("[" * as_list)
+        for record in records:
+            file.write("," * (as_list and written > 0) + json.dumps(record, ensure_ascii=False) + "\n")
+            written += 1
+        file.write("]\n" * as_list)
+    return written
+
+
+def _write_table(header: Sequence[str], rows: Iterable[list[str]], path: Path) -> int:
+    if path.suffix.lower() == ".xlsx":
+        return _write_workbook(header, rows, path)
+    if suffix_of(path) not in (".csv", ".tsv"):
+        raise ChatbotError(f"Cannot export to {path}. End its name in one of {', '.join(SUFFIXES)}.")
+    written = 0
+    with _text_file(path, "utf-8-sig") as file:  # Excel takes a file with no BOM for the local code page
+        # Quoting every cell keeps it whole in a spreadsheet that also splits at semicolons.
+        writer = csv.writer(file, delimiter="\t" if suffix_of(path) == ".tsv" else ",", quoting=csv.QUOTE_ALL)
+        writer.writerow(header)
+        for row in rows:
+            writer.writerow(guard(cell) for _, cell in zip_longest(header, row, fillvalue=""))
+            written += 1
+    return written
+
+
+def _write_workbook(header: Sequence[str], rows: Iterable[list[str]], path: Path) -> int:
+    from chatbot.sources.workbooks import escape_cell, write_workbook
+
+    table = [list(header)]
+    for row in rows:
+        table.append([escape_cell(guard(cell)) for cell in row])
+        if len(table) > EXCEL_ROWS or max(map(len, table[-1])) > EXCEL_CELL_CHARACTERS:
+            raise ChatbotError(f"{path}, row {len(table)}: more rows or text than Excel holds. Export to .csv instead.")
+    with _replacing(path) as draft, draft.open("wb") as file:
+        write_workbook(table, file)
+    return len(table) - 1
+
+
+@contextmanager
+def _text_file(path: Path, encoding: str) -> Iterator[TextIO]:
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    with _replacing(path) as draft, opener(draft, "wt", encoding=encoding, newline="") as file:
+        yield file
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[Path]:
+    """A draft that takes the place of `path` once complete, so a failed export leaves an earlier one intact."""
+    draft = path.with_name(f".{secrets.token_hex(8)}.draft")
+    try:
+        try:
+            yield draft
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise ChatbotError(f"Cannot write {path} ({error.strerror}). Choose a file in a writable folder.") from None
