@@ -45,6 +45,9 @@ _CODE = re.compile(
 _GROUPED = re.compile(
     r"(?:\+?\d{1,3}[ .-]?)?(?:\(\d{1,4}\)[ .-]?)?(?:[\d*]{2,}(?:[ -][\d*]{2,})*x?|\d{2,4}(?:\.\d{2,4}){2,4})"
 )
+_MASK = re.compile(r"(?:[*•]{3}|xxxx)[ -]?$")
+_ORDER_PREFIX = re.compile(r"(?:ord(?:er)?|inv|ref|rma)-?\d")
+_ORDER_TALK = re.compile(_words(r"cancel\w*|booked|shipped|refund\w*|deliver\w*|returned", "取消|退[款货]|发货"))
 _NUMERIC = re.compile(r"[\d ().+*-]+x?")
 
 # What may stand between a label and its value: "order number is #", "订单号是：".
@@ -63,7 +66,7 @@ _LABELS = {
     ORDER: _words(
         r"orders?|tracking|invoice|confirmation|reference|ref|rma|waybill|transaction|shipment|parcel|package|claim"
         r"|(?:booking|reservation|ticket|case)(?= ?(?:#|number|no\b|id|code|ref))",
-        "订单|訂單|运单|单号|單號|工单|快递|包裹|流水号|取件码",
+        "订单|訂單|运单|单号|單號|工单|快递|包裹|流水号|预[订约]号|确认号|取件码",
     ),
 }
 _LABELLED = {kind: re.compile(label + _LINK) for kind, label in _LABELS.items()}
@@ -80,13 +83,13 @@ _CONTACT = _words(
 )
 _THEIR_OWN = re.compile(
     _words("your|customer's", "[您你]的|[您你](?=[预留绑注手电邮])|预留|绑定|注册|收[件货]人|配送员|快递员")
-    + rf"(?: ?[a-z]+ ){{0,2}}[^,.;!?，。a-z]{{0,5}}{_CONTACT}(?: ?{_CONTACT})?{_LINK}"
-    + r"|(?:call|text|ring|phone|reach|contact|e-?mail|message) you(?: back)?(?: \w+)? (?:at|on)\W*$"
+    + rf"(?: ?(?!the)[a-z]+ ){{0,2}}[^,.;!?，。a-z]{{0,5}}{_CONTACT}(?: ?{_CONTACT})?{_LINK}"
+    + r"|(?:call|text|ring|phone|reach|contact|e-?mail|message) you(?: back)?(?: (?!can)\w+)? (?:at|on)\W*$"
 )
 _ACCOUNT_TALK = re.compile(
     _words(
-        "my (?:\\w+ )?(?:number|phone|mobile|e-?mail|account)|on file|account|profile|registered|courier|driver|texted|sms"
-        "|sent|updated|changed",
+        "my (?:\\w+ )?(?:number|phone|mobile|e-?mail|account)|on file|account|profile|registered|courier|driver"
+        "|texted|sms|sent|updated|changed|(?:have|got|hold) for me|(?:for|on) (?:my|the|this) (?:order|booking)",
         "我的[电手邮号账]|预留|绑定|注册|账[号户]|收[件货]|配送员|快递员|师傅|短信|回电|联系[您你]|[改记]为|改成|已发",
     )
 )
@@ -98,6 +101,7 @@ _OF_A_PLACE = re.compile(
     )
 )
 _ASKS_CONTACT = re.compile(_CONTACT)
+_ASKS_TO_BE_REACHED = re.compile(r"(?:call|ring|contact|reach|e-?mail) me|call ?back|给我[打回]|联系我")
 _QUOTES_THE_SHOP = re.compile(
     _words("your|their|called|calling|dialled|dialed|e-?mailed|tried", "你们|他们|打了|打过|拨打|客服")
 )
@@ -148,6 +152,10 @@ def _numbers(text: str, asked: str, by_customer: bool) -> Iterator[Detail]:
         if in_link and not _MENTIONED[ORDER].search(before):
             continue
         kind = next((kind for kind, label in _LABELLED.items() if label.search(before)), None)
+        if not kind and _MASK.search(before):
+            kind = CARD
+        if not kind and (_ORDER_PREFIX.match(value) or (before.endswith("#") and len(digits) >= 5)):
+            kind = ORDER
         if not kind and by_customer and len(text) < len(value) + 25:  # "48213", in answer to "Which order?"
             kind = _mentioned(asked)
         if kind and (len(digits) >= 3 or len(key) >= 6):
@@ -159,8 +167,10 @@ def _numbers(text: str, asked: str, by_customer: bool) -> Iterator[Detail]:
                 yield Detail(IDENTITY if len(re.sub("[ -]", "", value)) == 18 else CARD, key, "unknown")
         elif len(digits) >= 9 and not numeric:
             yield Detail(ORDER, key, "unknown")
-        elif len(digits) >= 5 and (not numeric or before.endswith("#")) and (kind := _mentioned(f"{asked} {before}")):
-            yield Detail(kind, key, "unknown", False)
+        elif len(digits) >= 5 and not numeric:  # a product's code, unless the talk is of an order or account
+            around = f"{asked} {before} {text[code.end() : code.end() + 40]}"
+            if kind := _mentioned(around) or (ORDER if _ORDER_TALK.search(around) else None):
+                yield Detail(kind, key, "unknown", False)
 
 
 def _mentioned(text: str) -> str | None:
@@ -177,9 +187,8 @@ def _contact_owner(text: str, contact: re.Match[str], asked: str, by_customer: b
     around = f"{before} {text[contact.end() : contact.end() + 60]}"
     if _ACCOUNT_TALK.search(around) or _ACCOUNT_TALK.search(asked):
         return "unknown"
-    if _ASKS_CONTACT.search(asked) and not re.search(
-        r"(?:call|ring|contact|reach|e-?mail) me|给我[打回]|联系我", asked
-    ):
-        return "place"
     named_place = _OF_A_PLACE.search(around) or _OF_A_PLACE.search(asked)
+    # "Could you e-mail it?" asks for no address, so an e-mail address needs a place to be named.
+    if _ASKS_CONTACT.search(asked) and not _ASKS_TO_BE_REACHED.search(asked) and (named_place or "@" not in contact[0]):
+        return "place"
     return "place" if named_place and _ASKS_CONTACT.search(around) and not _mentioned(around) else "unknown"

@@ -17,9 +17,12 @@ _NOT_NAMES = frozenset(
     monday tuesday wednesday thursday friday saturday sunday today tomorrow english chinese""".split()  # noqa: SIM905
 )
 _SURNAME = (
-    "(?:欧阳|司马|诸葛|上官|[王李张張刘劉陈陳杨楊黄黃赵趙吴吳周徐孙孫马馬朱胡郭何高林罗羅郑鄭梁谢謝宋唐许許韩冯邓曹彭曾肖田董袁潘于蒋蔡余"
-    "杜叶葉程苏魏吕丁任沈姚卢姜崔钟谭陆汪范金石廖贾夏韦付傅方白邹孟熊秦邱江尹薛闫段雷侯龙史陶黎贺顾毛郝龚邵万钱严覃武戴莫孔向汤常温"
-    "康施文牛樊葛邢安齐易乔伍庞颜倪庄聂章鲁岳翟殷詹申耿关兰焦俞左柳甘祝包宁尚符舒阮柯纪梅童凌毕季裴霍涂苗谷盛曲翁冉骆蓝游辛靳柴蒙鲍华喻])"
+    "(?:欧阳|司马|诸葛|上官|["
+    "王李张張刘劉陈陳杨楊黄黃赵趙吴吳周徐孙孫马馬朱胡郭何高林罗羅郑鄭梁谢謝宋唐许許韩冯邓曹彭曾肖田董袁潘"
+    "于蒋蔡余杜叶葉程苏魏吕丁任沈姚卢姜崔钟谭陆汪范金石廖贾夏韦付傅方白邹孟熊秦邱江尹薛闫段雷侯龙史陶黎贺"
+    "顾毛郝龚邵万钱严覃武戴莫孔向汤常温康施文牛樊葛邢安齐易乔伍庞颜倪庄聂章鲁岳翟殷詹申耿关兰焦俞左柳甘祝"
+    "包宁尚符舒阮柯纪梅童凌毕季裴霍涂苗谷盛曲翁冉骆蓝游辛靳柴蒙鲍华喻欧"
+    "])"
 )
 _HAN = "[\u4e00-\u9fff]"
 _WORD = r"[^\W\d_\u3400-\u9fff][^\W\d_\u3400-\u9fff]{1,20}(?:['-][^\W\d_]{2,20})?|O'[A-Za-z]{2,20}"
@@ -34,7 +37,8 @@ _STATED = re.compile(
     re.MULTILINE,
 )
 _IMPLIED = re.compile(
-    rf"(?:\b(?:[Ii]['’]?m|[Ii] am|[Tt]his is|[Cc]all me|under the name(?: of)?)|^(?:Hi|Hello|Hey),? it['’]s) {_TITLE}{_CAPITALS}"
+    rf"(?:\b(?:[Ii]['’]?m|[Ii] am|[Tt]his is|[Cc]all me|under the name(?: of)?)"
+    rf"|^(?:Hi|Hello|Hey),? it['’]s) {_TITLE}{_CAPITALS}"
     rf"|(?:^|[,.!] ){_CAPITALS} (?:here|speaking)\b"
     rf"|\b(?:[Rr]egards|[Ss]incerely|[Cc]heers|Thanks|Best),\s{_CAPITALS}\.?$"
 )
@@ -46,19 +50,22 @@ _ASKS_NAME = re.compile(
 _BARE = re.compile(rf"(?i:(?:(?:sure|yes|ok|okay|hi),? )?(?:it['’]?s |it is )?){_TITLE}{_ANY_CASE}\s*(?:[,.!\n]|$)")
 _BARE_CHINESE = re.compile(rf"(?:免贵)?姓?({_SURNAME}{_HAN}{{0,2}})(?!{_HAN})")
 _STATED_CHINESE = re.compile(
-    rf"(?:我叫|(?:我的?名字|姓名|收[件货]人|联系人)[是叫为:： ]{{0,2}})({_SURNAME}{_HAN}{{1,2}})"
-    rf"|我是({_SURNAME}{_HAN}{{1,2}})(?!{_HAN})|(?:我|免贵)姓({_SURNAME})|我叫((?:小|阿){_HAN})"
+    rf"(?:我叫|(?:我的?名字|姓名|收[件货]人|联系人|入住人|本人)[是叫为写:： ]{{0,2}})({_SURNAME}{_HAN}{{1,2}})"
+    rf"|我是({_SURNAME}{_HAN}{{1,2}})(?!{_HAN})|(?:我|免贵)姓({_SURNAME}|{_HAN})"
+    rf"|我叫((?![了你您他她它个的过车人外快一不]){_HAN}{{2,3}})(?!{_HAN})"
 )
 _CHINESE_TITLE = "(?:先生|女士|小姐|太太|总|老师|经理|哥|姐)"
 
 _GREETED = re.compile(
     r"(?:\b(?:Hi|Hello|Hey|Dear|Thanks|Thank you|[Ss]orry|[Ww]elcome(?: back)?|[Gg]ood (?:morning|afternoon|evening)"
-    rf"|Goodbye|Bye|No problem),? {_CAPITALS}(?= ?[,.!:\n—-]|$))"
-    rf"|\b(?:Mrs?|Ms|Miss)\.? ({_CAPITAL})|\b(?:under the name(?: of)?|[Yy]our name (?:is|as)|registered to) {_CAPITALS}"
+    rf"|Goodbye|Bye|No problem|Take care),? {_CAPITALS}(?= ?[,.!:\n—-]|$))"
+    rf"|\b(?:Mrs?|Ms|Miss)\.? ({_CAPITAL})"
+    rf"|\b(?:under the name(?: of)?|[Yy]our name (?:is|as)|registered to) {_CAPITALS}"
 )
-_GREETING_CUE = re.compile("Hi|He[ly]|Dear|Thank|orry|elcome|ood [mae]|[Bb]ye|No pr|M[rsi]|name|registered")
+_GREETING_CUE = re.compile("Hi|He[ly]|Dear|Thank|orry|elcome|ood [mae]|[Bb]ye|No pr|Take c|M[rsi]|name|registered")
 _GREETED_CHINESE = re.compile(
-    rf"({_SURNAME}{_HAN}{{0,2}}?)(?:先生|女士|小姐|太太)(?![们們(（])|(?:收[件货]人|您的姓名)[是为:： ]{{1,2}}({_SURNAME}{_HAN}{{1,2}})"
+    rf"(?:{_SURNAME}{_HAN}{{0,2}}?|(?<!{_HAN}){_HAN})(?:先生|女士|小姐|太太)(?![们們(（》])"
+    rf"|^{_SURNAME}{_HAN}{{1,2}}(?<![是谢好啦了的])您好|(?:收[件货]人|您的姓名)[是为:： ]{{1,2}}({_SURNAME}{_HAN}{{1,2}})"
 )
 _TO_THE_LISTENER = re.compile("[您你亲]|请|抱歉|谢|好的|收[件货]人")
 

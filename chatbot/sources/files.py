@@ -65,7 +65,9 @@ def read_bytes(path: Path, limit: int) -> bytes:
 def read_text(path: Path, limit: int | None = None) -> str:
     """The whole file, with every line ending as `\\n`."""
     data = read_bytes(path, limit or limits.FILE_BYTES)
-    match = from_bytes(data, cp_isolation=ENCODINGS, preemptive_behaviour=False).best()
+    matches = from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0, preemptive_behaviour=False)
+    # The library ranks by how tidy the text looks, and can put mojibake above short, valid UTF-8.
+    match = next((match for match in matches if "utf_8" in match.could_be_from_charset), matches.best())
     if match is None:
         raise ChatbotError(f"{path} is not text in UTF-8, UTF-16, GB18030 or Windows-1252. Save it as UTF-8.")
     text = str(match).replace("\r\n", "\n").replace("\r", "\n")
