@@ -6,7 +6,7 @@ HISTORY_MESSAGES = 1_000
 # What the models read of a conversation.
 CONTEXT_TURNS = 20
 CONTEXT_TOKENS = 512
-MESSAGE_TOKENS = 64
+MESSAGE_TOKENS = 96
 
 # HTTP. One address may be a whole office, so its limits are far above one person's use.
 REQUEST_BYTES = 2 * 2**20
@@ -31,3 +31,8 @@ BENCHMARK_LINE_CHARACTERS = 1_000_000
 CELL_CHARACTERS = 100_000  # one question, answer or logged message
 NESTING = 64
 RECORD_KEYS = 1_000  # distinct keys among the flat records of a JSON file
+
+# The store.
+NAME_CHARACTERS = 200  # a visitor's or a conversation's id, or a search
+CHAT_WAIT_SECONDS = 15  # for the turn to write; an import never delays a chat
+EDIT_WAIT_SECONDS = 180  # edits and imports wait for each other

@@ -1,0 +1,1 @@
+"""The only truth: entries, weights, settings and conversations, in SQLite or PostgreSQL."""

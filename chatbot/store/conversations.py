@@ -1,0 +1,210 @@
+"""Visitors' conversations and feedback. Every call about one conversation names its visitor too."""
+
+import builtins
+import secrets
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import date, datetime
+
+from chatbot import limits
+from chatbot.errors import ChatbotError, NotFoundError
+from chatbot.records import Reply, digest
+from chatbot.store.checks import check_number, check_text
+from chatbot.store.database import Connection, Database, Row
+from chatbot.store.erasing import ERASED
+from chatbot.store.state import as_datetime, now
+
+_DAY = 86_400_000_000  # in microseconds
+_BATCH = 500
+_EXCHANGES = """
+    SELECT x.number, x.message, x.reply, coalesce(x.reply, x.decline), x.confidence, x.entry, x.feedback, x.time,
+        c.name, c.visitor
+    FROM conversations c JOIN exchanges x ON x.conversation = c.id"""
+_ONE = "(SELECT id FROM conversations WHERE visitor = ? AND name = ?)"
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    """One visitor message and its outcome."""
+
+    number: int  # from 1
+    message: str
+    reply: str | None  # None when the bot declined
+    shown: str
+    confidence: float
+    entry: int | None  # the id of the entry that gave the reply
+    feedback: int  # 1 for thumbs up, -1 for thumbs down, or 0
+    time: datetime
+    conversation: str
+    visitor: str
+
+
+@dataclass(frozen=True, slots=True)
+class Conversation:
+    name: str
+    visitor: str
+    title: str  # the start of the first message
+    exchanges: int
+    updated: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Day:
+    day: date  # in UTC
+    asked: int
+    answered: int
+    up: int
+    down: int
+
+
+class Conversations:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def append(self, conversation: str, visitor: str, message: str, reply: Reply) -> int:
+        """Store an exchange, durably, and give its number. A declined message waits for the owner's review."""
+        key = _key(conversation, visitor)
+        check_text(message, "message", limits.MESSAGE_CHARACTERS)
+        declined = reply.text is None
+        entry = next((candidate.entry.id for candidate in reply.candidates if candidate.text == reply.text), None)
+        with self._db.write(digest(*key)) as connection:
+            time = now()
+            [(conversation_id, number)] = connection.run(
+                """INSERT INTO conversations VALUES (?, ?, ?, ?, 1) ON CONFLICT (visitor, name)
+                DO UPDATE SET updated = excluded.updated, exchanges = conversations.exchanges + 1
+                RETURNING id, exchanges""",
+                secrets.randbits(63),
+                *key,
+                time,
+            )
+            connection.run(
+                "INSERT INTO exchanges VALUES (?, ?, ?, ?, ?, 0, ?, ?, ?, ?)",
+                *(conversation_id, number, time, float(reply.confidence), entry, int(declined)),
+                *(message, reply.text, reply.message if declined else None),
+            )
+        return int(number)
+
+    def recent(self, conversation: str, visitor: str, limit: int, before: int | None = None) -> list[Exchange]:
+        """The last `limit` exchanges, or the last with a number below `before`, oldest first."""
+        found = self._db.read(
+            f"{_EXCHANGES} WHERE x.conversation = {_ONE} AND x.number < ? ORDER BY x.number DESC LIMIT ?",
+            *_key(conversation, visitor),
+            2**62 if before is None else check_number(before, "exchange number"),
+            check_number(limit, "limit"),
+        )
+        return [_exchange(row) for row in reversed(found)]
+
+    def read(self, conversation: str, visitor: str = "") -> list[Exchange]:
+        """A whole conversation, oldest first."""
+        exchanges = self.recent(conversation, visitor, 2**62)
+        if not exchanges:
+            raise _missing(conversation)
+        return exchanges
+
+    def transcripts(self) -> Iterator[list[str]]:
+        """Every conversation as alternating visitor and bot turns. Declines are left out: no person wrote them."""
+        last = -1
+        while page := self._db.read("SELECT id FROM conversations WHERE id > ? ORDER BY id LIMIT ?", last, _BATCH):
+            for (last,) in page:
+                query = "SELECT message, reply FROM exchanges WHERE conversation = ? ORDER BY number"
+                answered = [pair for pair in self._db.read(query, last) if pair[1] not in (None, ERASED)]
+                if answered:
+                    yield [turn for pair in answered for turn in pair]
+
+    def rate(self, conversation: str, visitor: str, number: int, feedback: int) -> None:
+        """Record thumbs up (1), thumbs down (-1) or neither (0). Thumbs down asks for the owner's review."""
+        if feedback not in (-1, 0, 1):
+            raise ChatbotError("Feedback must be 1 (thumbs up), -1 (thumbs down) or 0.")
+        key = _key(conversation, visitor)
+        with self._db.write(digest(*key)) as connection:
+            found = connection.run(
+                f"""UPDATE exchanges SET feedback = ?,
+                    review = CASE WHEN reply IS NULL OR feedback = ? THEN review ELSE ? END
+                WHERE conversation = {_ONE} AND number = ? RETURNING 1""",
+                *(int(feedback), int(feedback), int(feedback < 0)),
+                *(*key, check_number(number, "exchange number")),
+            )
+        if not found:
+            raise NotFoundError(f"Conversation {conversation!r} has no exchange {number}.")
+
+    def delete(self, conversation: str, visitor: str = "") -> None:
+        """Erase a conversation with its feedback and its place in the review inbox."""
+        key = _key(conversation, visitor)
+        with self._db.write(digest(*key)) as connection:
+            deleted = _delete(connection, "visitor = ? AND name = ?", *key)
+        if not deleted:
+            raise _missing(conversation)
+        self._db.purge()
+
+    def expire(self, days: float) -> int:
+        """Erase the conversations with no message in the last `days` days, and give their number."""
+        if not 0 <= days < 100_000:
+            raise ChatbotError(f"The age must be from 0 to 99,999 days, not {days}.")
+        cutoff, total = now() - round(days * _DAY), 0
+        while True:  # in batches, so that chat goes on between them
+            with self._db.write() as connection:
+                deleted = _delete(connection, "updated < ?", cutoff)
+            if not deleted:
+                break
+            total += deleted
+        self._db.purge()
+        return total
+
+    def to_review(self, declined: bool, limit: int) -> list[Exchange]:
+        """The declined, or else the thumbs-down, exchanges that the owner has not dealt with, newest first."""
+        query = f"{_EXCHANGES} WHERE x.review = 1 AND x.reply IS {'' if declined else 'NOT'} NULL"
+        found = self._db.read(query + " ORDER BY x.time DESC LIMIT ?", check_number(limit, "limit"))
+        return [_exchange(row) for row in found]
+
+    def mark_reviewed(self, exchanges: Iterable[Exchange]) -> None:
+        with self._db.write() as connection:
+            for exchange in exchanges:
+                connection.run(
+                    f"UPDATE exchanges SET review = 0 WHERE conversation = {_ONE} AND number = ?",
+                    *(exchange.visitor, exchange.conversation, exchange.number),
+                )
+
+    def activity(self, days: int = 30) -> list[Day]:
+        """The last `days` days on which something was asked, oldest first."""
+        found = self._db.read(
+            f"""SELECT time / {_DAY}, count(*), count(reply),
+                count(CASE WHEN feedback > 0 THEN 1 END), count(CASE WHEN feedback < 0 THEN 1 END)
+            FROM exchanges WHERE time >= ? GROUP BY 1 ORDER BY 1""",
+            max(0, now() // _DAY - check_number(days, "number of days") + 1) * _DAY,
+        )
+        return [Day(as_datetime(day * _DAY).date(), *counts) for day, *counts in found]
+
+    def list(self, visitor: str | None = "", limit: int = 100, offset: int = 0) -> builtins.list[Conversation]:
+        """A visitor's conversations, or with None everyone's, the latest first."""
+        values = [] if visitor is None else [_visitor(visitor)]
+        found = self._db.read(
+            f"""SELECT c.name, c.visitor, substr(x.message, 1, 80), c.exchanges, c.updated
+            FROM conversations c JOIN exchanges x ON x.conversation = c.id AND x.number = 1
+            {"WHERE c.visitor = ?" if values else ""} ORDER BY c.updated DESC LIMIT ? OFFSET ?""",
+            *(*values, check_number(limit, "limit"), check_number(offset, "offset")),
+        )
+        return [Conversation(name, who, title, count, as_datetime(time)) for name, who, title, count, time in found]
+
+
+def _visitor(visitor: str) -> str:
+    return check_text(visitor, "visitor's id", limits.NAME_CHARACTERS, blank=True)
+
+
+def _key(conversation: str, visitor: str) -> tuple[str, str]:
+    return _visitor(visitor), check_text(conversation, "conversation's id", limits.NAME_CHARACTERS)
+
+
+def _exchange(row: Row) -> Exchange:
+    number, message, reply, shown, confidence, entry, feedback, time, name, visitor = row
+    return Exchange(number, message, reply, shown, confidence, entry, feedback, as_datetime(time), name, visitor)
+
+
+def _delete(connection: Connection, condition: str, *values: object) -> int:
+    ids = [row[0] for row in connection.run(f"SELECT id FROM conversations WHERE {condition} LIMIT {_BATCH}", *values)]
+    connection.run_in("DELETE FROM exchanges WHERE conversation IN ({})", ids)
+    connection.run_in("DELETE FROM conversations WHERE id IN ({})", ids)
+    return len(ids)
+
+
+def _missing(conversation: str) -> NotFoundError:
+    return NotFoundError(f"There is no conversation {conversation!r}. List the conversations to see their ids.")

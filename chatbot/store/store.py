@@ -1,0 +1,125 @@
+"""Opens a bot's store, and keeps its model, settings and secret."""
+
+import secrets
+from pathlib import Path
+from typing import Self
+
+from chatbot import limits
+from chatbot.errors import ChatbotError, NotFoundError
+from chatbot.store import schema
+from chatbot.store.checks import check_text
+from chatbot.store.conversations import Conversations
+from chatbot.store.database import Database
+from chatbot.store.entries import Entries
+from chatbot.store.schema import BOT, CONVERSATIONS, Part
+from chatbot.store.sqlite import Sqlite
+from chatbot.store.state import Settings, State, advance
+
+__all__ = ["Settings", "State", "Store"]
+
+
+class Store:
+    """Thread-safe, and safe to open in many processes at once."""
+
+    def __init__(self, bot: Database, chats: Database) -> None:
+        self.bot_database = bot
+        self.chat_database = chats
+        self.entries = Entries(bot, chats)
+        self.conversations = Conversations(chats)
+
+    @classmethod
+    def open(cls, index: Path, database: str | None = None, create: bool = False) -> Self:
+        """Open the store in the folder `index`, or at a PostgreSQL URL."""
+        index = Path(index)
+        if not create and not database and not _has_file(index / BOT.file):
+            raise _no_bot(str(index))
+        bot = _connect(index, database, BOT, limits.EDIT_WAIT_SECONDS)
+        opened = [bot]
+        try:
+            if create or schema.version(bot, BOT):
+                schema.migrate(bot, BOT)
+            if not create and not is_built(bot):
+                raise _no_bot(bot.name if database else str(index))
+            opened.append(_connect(index, database, CONVERSATIONS, limits.CHAT_WAIT_SECONDS))
+            schema.migrate(opened[1], CONVERSATIONS)
+        except BaseException:
+            for part in opened:
+                part.close()
+            raise
+        return cls(*opened)
+
+    def close(self) -> None:
+        self.bot_database.close()
+        self.chat_database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def state(self) -> State:
+        return State(*self.bot_database.read("SELECT revision, stamp, model FROM state")[0])
+
+    def model_files(self) -> tuple[str, dict[str, bytes]]:
+        """The model's name and its files, as of one moment."""
+        with self.bot_database.snapshot() as connection:
+            [(name,)] = connection.run("SELECT model FROM state")
+            return name, dict(connection.run("SELECT name, content FROM model_files"))
+
+    def settings(self) -> Settings:
+        return Settings(*self.bot_database.read("SELECT threshold, decline_en, decline_zh FROM state")[0])
+
+    def configure(self, **changes: float | str | None) -> Settings:
+        """Set the named fields of `Settings`. None restores a field's default."""
+        values: dict[str, float | str | None] = {}
+        for name, value in changes.items():
+            if name == "threshold":
+                if value is not None and not (isinstance(value, int | float) and 0 <= value <= 1):
+                    raise ChatbotError(f"The threshold must be a number from 0 to 1, not {value!r}.")
+                values[name] = None if value is None else float(value)
+            elif name in ("decline_en", "decline_zh"):
+                text = "" if value is None else value
+                values[name] = check_text(text, "decline wording", limits.MESSAGE_CHARACTERS, blank=True).strip()
+            else:
+                raise ChatbotError(f"There is no setting {name!r}. Set threshold, decline_en or decline_zh.")
+        if values:
+            with self.bot_database.write() as connection:
+                connection.run(f"UPDATE state SET {', '.join(f'{name} = ?' for name in values)}", *values.values())
+                advance(connection)
+        return self.settings()
+
+    def secret(self) -> str:
+        """The owner's secret: generated once, and the same for every server of this bot."""
+        while not (secret := self.bot_database.read("SELECT secret FROM state")[0][0]):
+            with self.bot_database.write() as connection:
+                connection.run("UPDATE state SET secret = ? WHERE secret = ''", secrets.token_urlsafe(24))
+        return str(secret)
+
+
+def is_built(bot: Database) -> bool:
+    """Whether an import was ever committed."""
+    return bool(schema.version(bot, BOT) and bot.read("SELECT 1 FROM state WHERE built = 1"))
+
+
+def _has_file(path: Path) -> bool:
+    try:
+        return path.is_file()
+    except OSError as error:
+        raise ChatbotError(f"Cannot read {path}: {error.strerror}. Check the folder's name and rights.") from None
+
+
+def _connect(index: Path, url: str | None, part: Part, wait: float) -> Database:
+    if not url:
+        return Sqlite(index / part.file, wait)
+    if not url.startswith(("postgresql://", "postgres://")):
+        raise ChatbotError("The database must be a postgresql:// URL. Leave it out to use SQLite in the index folder.")
+    try:
+        from chatbot.store.postgres import Postgres
+    except ImportError:
+        raise ChatbotError("PostgreSQL needs psycopg. Run: pip install 'retrieval-chatbot[postgres]'") from None
+    return Postgres(url, part.name, wait)
+
+
+def _no_bot(place: str) -> NotFoundError:
+    return NotFoundError(f"There is no bot in {place}. Build one with `chatbot build FILE`.")
