@@ -36,3 +36,4 @@ RECORD_KEYS = 1_000  # distinct keys among the flat records of a JSON file
 NAME_CHARACTERS = 200  # a visitor's or a conversation's id, or a search
 CHAT_WAIT_SECONDS = 15  # for the turn to write; an import never delays a chat
 EDIT_WAIT_SECONDS = 180  # edits and imports wait for each other
+INBOX_ITEMS = 1_000  # of each sort, in the review inbox

@@ -149,10 +149,11 @@ class Entries:
     def held(self, limit: int = 50, offset: int = 0) -> list[Entry]:
         return self.search("", limit, offset, held=True)
 
-    def phrasings(self, entry_id: int) -> list[Entry]:
-        """The entries of the same kind that give this entry's reply, itself included."""
+    def giving(self, reply: str, kind: Kind | None = None) -> list[Entry]:
+        """The entries with exactly this reply, such as the phrasings of one FAQ answer."""
+        check_text(reply, "answer", limits.CELL_CHARACTERS)
         with self._db.snapshot() as connection:
-            return _phrasings(connection, editing.require(connection, entry_id)[0])
+            return [entry for each in ([kind] if kind else KINDS) for entry in _giving(connection, reply, each)]
 
     def add(self, question: str, reply: str, history: Sequence[str] = ()) -> Entry:
         """Add an FAQ entry or, with the turns before the question, a log entry."""
@@ -178,9 +179,9 @@ class Entries:
         reply = None if reply is None else _clean(reply, "answer")
         with self._db.write() as connection:
             [entry] = editing.require(connection, entry_id)
-            others = [other for other in _phrasings(connection, entry) if other.id != entry_id] if everywhere else []
-            for other in others:
-                editing.edit(connection, other, None, reply)
+            for other in _giving(connection, entry.reply, entry.kind) if everywhere else []:
+                if other.id != entry_id:
+                    editing.edit(connection, other, None, reply)
             entry_id = editing.edit(connection, entry, question, reply)
             advance(connection)
             return editing.require(connection, entry_id)[0]
@@ -240,9 +241,9 @@ def _pattern(word: str) -> str:
     return "%" + re.sub("[!%_]", r"!\g<0>", word) + "%"
 
 
-def _phrasings(connection: Connection, entry: Entry) -> list[Entry]:
+def _giving(connection: Connection, reply: str, kind: Kind) -> list[Entry]:
     query = f"{rows.FROM_ORIGINS} AND o.kind = ? AND e.reply = ?{_IN_ORDER}"
-    return [rows.as_entry(row) for row in connection.run(query, entry.kind, entry.reply)]
+    return [rows.as_entry(row) for row in connection.run(query, kind, reply)]
 
 
 def _store_model(connection: Connection, model: str | None, files: dict[str, bytes] | None) -> bool:
