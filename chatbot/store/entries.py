@@ -150,10 +150,15 @@ class Entries:
         return self.search("", limit, offset, held=True)
 
     def giving(self, reply: str, kind: Kind | None = None) -> list[Entry]:
-        """The entries with exactly this reply, such as the phrasings of one FAQ answer."""
+        """The entries with exactly this reply."""
         check_text(reply, "answer", limits.CELL_CHARACTERS)
         with self._db.snapshot() as connection:
             return [entry for each in ([kind] if kind else KINDS) for entry in _giving(connection, reply, each)]
+
+    def phrasings(self, entry_id: int) -> list[Entry]:
+        """The entries that `edit(everywhere=True)` would change, this one included."""
+        entry = self.get(entry_id)
+        return self.giving(entry.reply, entry.kind)
 
     def add(self, question: str, reply: str, history: Sequence[str] = ()) -> Entry:
         """Add an FAQ entry or, with the turns before the question, a log entry."""
