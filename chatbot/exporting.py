@@ -24,7 +24,7 @@ def export_entries(entries: Iterable[Entry], path: Path) -> int:
     """Writes the format that the suffix names, and returns how many entries there were."""
     rows = map(cells_of, entries)
     if suffix_of(path) in (".jsonl", ".json"):
-        named = (zip(COLUMNS, map(guard, row), strict=False) for row in rows)
+        named = (zip(COLUMNS, row, strict=False) for row in rows)
         return _write_json(({name: cell for name, cell in row if cell} for row in named), path)
     return _write_table(COLUMNS, rows, path)
 
@@ -78,7 +78,7 @@ def _write_workbook(header: Sequence[str], rows: Iterable[list[str]], path: Path
 
     table = [list(header)]
     for row in rows:
-        table.append([escape_cell(guard(cell)) for cell in row])
+        table.append([escape_cell(cell) for cell in row])
         if len(table) > EXCEL_ROWS or max(map(len, table[-1])) > EXCEL_CELL_CHARACTERS:
             raise ChatbotError(f"{path}, row {len(table)}: more rows or text than Excel holds. Export to .csv instead.")
     with _replacing(path) as draft, draft.open("wb") as file:

@@ -30,10 +30,13 @@ FILE_LINES = 10_000_000
 BENCHMARK_LINE_CHARACTERS = 1_000_000
 CELL_CHARACTERS = 100_000  # one question, answer or logged message
 NESTING = 64
-RECORD_KEYS = 1_000  # distinct keys among the flat records of a JSON file
+TABLE_COLUMNS = 1_000  # also the distinct keys of flat JSON records
 
 # The store.
 NAME_CHARACTERS = 200  # a visitor's or a conversation's id, or a search
 CHAT_WAIT_SECONDS = 15  # for the turn to write; an import never delays a chat
 EDIT_WAIT_SECONDS = 180  # edits and imports wait for each other
 INBOX_ITEMS = 1_000  # of each sort, in the review inbox
+
+# How many of a file's contexts `evaluate` searches the whole index for, by default.
+RECALL_CONTEXTS = 200

@@ -65,7 +65,8 @@ _GREETED = re.compile(
 _GREETING_CUE = re.compile("Hi|He[ly]|Dear|Thank|orry|elcome|ood [mae]|[Bb]ye|No pr|Take c|M[rsi]|name|registered")
 _GREETED_CHINESE = re.compile(
     rf"(?:{_SURNAME}{_HAN}{{0,2}}?|(?<!{_HAN}){_HAN})(?:先生|女士|小姐|太太)(?![们們(（》])"
-    rf"|^{_SURNAME}{_HAN}{{1,2}}(?<![是谢好啦了的])您好|(?:收[件货]人|您的姓名)[是为:： ]{{1,2}}({_SURNAME}{_HAN}{{1,2}})"
+    rf"|^{_SURNAME}{_HAN}{{1,2}}(?<![是谢好啦了的])您好"
+    rf"|(?:收[件货]人|您的姓名)[是为:： ]{{1,2}}({_SURNAME}{_HAN}{{1,2}})"
 )
 _TO_THE_LISTENER = re.compile("[您你亲]|请|抱歉|谢|好的|收[件货]人")
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from chatbot import limits
 from chatbot.sources.options import ReadOptions
 
 HEADER_SEARCH_ROWS = 30
@@ -80,9 +81,11 @@ def header_key(name: str) -> str:
 def find_header(rows: Sequence[Row], options: ReadOptions) -> Header | None:
     """The first of a table's opening rows that names the needed columns; rows above it are titles."""
     for place, row in enumerate(rows[:HEADER_SEARCH_ROWS]):
-        if columns := find_columns(row.cells, options):
-            return Header(row.cells, columns, place + 1)
-    numbers = [str(number + 1) for number in range(max((len(row.cells) for row in rows), default=0))]
+        names = row.cells[: limits.TABLE_COLUMNS]  # spreadsheets may pad a row with thousands of empty cells
+        if columns := find_columns(names, options):
+            return Header(names, columns, place + 1)
+    width = min(max((len(row.cells) for row in rows), default=0), limits.TABLE_COLUMNS)
+    numbers = [str(number + 1) for number in range(width)]
     columns = find_columns(numbers, options)
     return Header(numbers, columns, 0) if columns else None
 

@@ -101,7 +101,7 @@ class Collector:
     def source(self, layout: str) -> Source:
         skipped = sorted(self.skipped, key=lambda skip: skip.row)
         if not self.entries:
-            why = f"line {skipped[0].row}: {skipped[0].reason}" if skipped else "it has no rows"
+            why = f"line {skipped[0].row}: {skipped[0].reason}" if skipped else "no row has a reply"
             raise ChatbotError(f"{self.path} gives no entries ({why}). Read as: {layout}. Add a question and a reply.")
         return Source(self.name, layout, self.entries, skipped)
 

@@ -11,7 +11,7 @@ from chatbot import limits
 from chatbot.errors import ChatbotError
 from chatbot.sources.columns import Header, Row, find_columns
 from chatbot.sources.dialogues import Collector, Message
-from chatbot.sources.files import UnknownLayoutError, read_text, suffix_of, too_deep
+from chatbot.sources.files import UnknownLayoutError, read_text, suffix_of, too_deep, too_wide
 from chatbot.sources.tables import add_rows
 
 CONVERSATION_KEYS = ("messages", "turns", "conversations", "conversation", "dialogue", "dialog", "utterances")
@@ -24,7 +24,8 @@ _NOT_BLANK = re.compile(r"\S")
 def json_values(path: Path) -> Iterator[tuple[int, Any]]:
     """Each top-level value with its first line, so one document and JSON lines read alike. Numbers stay text."""
     text = read_text(path)
-    decoder = json.JSONDecoder(parse_int=str, parse_float=str, strict=suffix_of(path) != ".json")
+    one_document = suffix_of(path) == ".json"
+    decoder = json.JSONDecoder(parse_int=str, parse_float=str)
     line, counted, end = 1, 0, 0
     while found := _NOT_BLANK.search(text, end):
         start = found.start()
@@ -33,8 +34,7 @@ def json_values(path: Path) -> Iterator[tuple[int, Any]]:
         try:
             value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
-            # A record that is cut short is only noticed on the next line.
-            at = line if error.lineno == line + 1 and error.colno == 1 else error.lineno
+            at = error.lineno if one_document else line  # a line that is cut short is only noticed on a later one
             problem = error.msg.removesuffix(" at").removesuffix(" starting").lower()
             raise ChatbotError(f"{path}, line {at}: not valid JSON ({problem}). Correct or remove it.") from None
         except RecursionError:
@@ -58,7 +58,7 @@ def add_records(collector: Collector, values: Iterable[tuple[int, Any]]) -> str:
             flat.append((row, record))
         elif items is None:
             raise _unknown_shape(collector.path, row)
-        elif all([isinstance(item, str) for item in items]):  # noqa: C419 - quicker than a generator
+        elif all(isinstance(item, str) for item in items):
             collector.add_turns(items, row)
             layouts["conversations between equals"] = None
         else:
@@ -131,7 +131,9 @@ def _text(content: Any) -> str:
 
 def _add_flat(collector: Collector, records: list[tuple[int, dict[str, Any]]]) -> str:
     names = list(dict.fromkeys(chain.from_iterable(record for _, record in records)))
-    columns = find_columns(names, collector.options) if len(names) <= limits.RECORD_KEYS else None
+    if len(names) > limits.TABLE_COLUMNS:
+        raise too_wide(collector.path, records[0][0])
+    columns = find_columns(names, collector.options)
     if columns is None:
         raise _unknown_shape(collector.path, records[0][0])
     rows = (Row(row, [_text(record.get(name)) for name in names]) for row, record in records)

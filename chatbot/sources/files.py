@@ -126,5 +126,9 @@ def too_deep(path: Path, row: int) -> LimitError:
     return LimitError(f"{path}, line {row}: nested deeper than the limit of {limits.NESTING} levels. Flatten it.")
 
 
+def too_wide(path: Path, row: int) -> LimitError:
+    return LimitError(f"{path}, line {row}: more than the limit of {limits.TABLE_COLUMNS:,} columns. Remove some.")
+
+
 def _too_many_lines(path: Path) -> LimitError:
     return LimitError(f"{path} has more than the limit of {limits.FILE_LINES:,} lines. Split it into smaller files.")

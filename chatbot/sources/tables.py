@@ -1,25 +1,28 @@
 """Delimited text to rows, and any table's rows to entries."""
 
 import csv
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
+from typing import Literal
 
+from chatbot import limits
 from chatbot.errors import ChatbotError
 from chatbot.sources.chats import add_chat_rows
 from chatbot.sources.columns import HEADER_SEARCH_ROWS, ChatColumns, Header, Row, find_header
 from chatbot.sources.dialogues import Collector
 from chatbot.sources.exported import add_exported_rows, is_export, unguard
 from chatbot.sources.faqs import add_faq_rows
-from chatbot.sources.files import UnknownLayoutError, read_text, split_lines, too_long
+from chatbot.sources.files import UnknownLayoutError, read_text, split_lines, suffix_of, too_long, too_wide
 
 DELIMITERS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars", "，": "full-width commas"}
 
 
 def csv_rows(lines: Iterable[str], path: Path, delimiter: str = ",", quoted: bool = True) -> Iterator[Row]:
     """The rows that hold something, each with the line that it starts on."""
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     reader = csv.reader(lines, delimiter=delimiter, quoting=quoting, strict=True, skipinitialspace=True)
     line = 1
     try:
@@ -62,7 +65,8 @@ def read_table(collector: Collector, rows: Iterator[Row]) -> str:
 
 def add_rows(collector: Collector, header: Header, rows: Iterable[Row]) -> str:
     data = _fitted(collector, header, islice(rows, header.rows_above_data, None))
-    if exported := is_export(header.names):
+    exported = is_export(header.names)
+    if exported and suffix_of(collector.path) in (".csv", ".tsv"):  # the other formats mark text as text
         data = (Row(line, [unguard(cell) for cell in cells]) for line, cells in data)
     if isinstance(header.columns, ChatColumns):
         return add_chat_rows(collector, header, header.columns, data)
@@ -85,6 +89,8 @@ def _fitted(collector: Collector, header: Header, rows: Iterable[Row]) -> Iterat
     """Rows as wide as the header. A wider one has a stray delimiter, and reading it would cut its text short."""
     width = len(header.names)
     for line, cells in rows:
+        if any(map(str.strip, cells[limits.TABLE_COLUMNS :])):
+            raise too_wide(collector.path, line)
         if any(map(str.strip, cells[width:])):
             collector.skip(line, f"{len(cells)} cells under {width} headers; put text with a delimiter in quotes")
         elif cells == header.names and header.rows_above_data:
@@ -96,6 +102,7 @@ def _fitted(collector: Collector, header: Header, rows: Iterable[Row]) -> Iterat
 def _quotes_balance(text: str, path: Path) -> bool:
     """Spreadsheets quote tab-separated cells, while scripts write quotation marks as they are."""
     try:
-        return any([True for _ in csv_rows(split_lines(text), path, "\t")])  # noqa: C419 - every row must parse
+        deque(csv_rows(split_lines(text), path, "\t"), maxlen=0)
     except ChatbotError:
         return False
+    return True

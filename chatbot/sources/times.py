@@ -12,25 +12,26 @@ _CLOCK = re.compile(
 _NUMBER = re.compile(r"-?\d+([.,]\d+)?(e\+?\d+)?")
 
 
-def readings(text: str) -> list[float]:
-    """What a time can mean, in seconds: nothing if it is no time, and two things if day and month could be swapped."""
+def seconds_of(text: str, day_first: bool) -> float | None:
+    """A time as a number that grows with it, or None if it is no time. `day_first` settles dates like 01/02/2024."""
     if len(text) > 80:
-        return []
+        return None
     lowered = text.lower()
     if _NUMBER.fullmatch(lowered):  # a Unix time, a spreadsheet's serial date or a counter
-        return [float(lowered.replace(",", "."))]
+        return float(lowered.replace(",", "."))
     with suppress(ValueError):
         moment = datetime.fromisoformat(text)
-        return [moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()]
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     clock = _CLOCK.search(lowered)
-    seconds = _seconds(clock, lowered) if clock else 0.0
+    seconds = _time_of_day(clock, lowered) if clock else 0.0
     date = _CLOCK.sub(" ", lowered, count=1)
     if clock and not re.search(r"\d", date):
-        return [seconds]
-    return [day.timestamp() + seconds for day in _days(date)]
+        return seconds
+    day = _day(date, day_first)
+    return day.timestamp() + seconds if day else None
 
 
-def _seconds(clock: re.Match[str], text: str) -> float:
+def _time_of_day(clock: re.Match[str], text: str) -> float:
     hour, minute, second, half, zone_hours, zone_minutes = clock.groups()
     hours = int(hour)
     afternoon = half == "p" or "下午" in text or "晚上" in text
@@ -40,19 +41,21 @@ def _seconds(clock: re.Match[str], text: str) -> float:
     return hours * 3600 + int(minute) * 60 + float(second or 0) - zone.total_seconds()
 
 
-def _days(date: str) -> list[datetime]:
+def _day(date: str, day_first: bool) -> datetime | None:
     fields = re.findall(r"\d{1,4}", date)
     numbers = [int(field) for field in fields]
     if len(numbers) == 2 and (name := _MONTH.search(date)):
         day, year = reversed(numbers) if len(fields[0]) == 4 else numbers
-        dates = [(year, _MONTHS.index(name.group()) + 1, day)]
-    elif len(numbers) == 3:
-        first, second, third = numbers
-        dates = [(first, second, third)] if len(fields[0]) == 4 else [(third, second, first), (third, first, second)]
+        month = _MONTHS.index(name.group()) + 1
+    elif len(numbers) != 3:
+        return None
+    elif len(fields[0]) == 4:
+        year, month, day = numbers
+    elif day_first:
+        day, month, year = numbers
     else:
-        return []
-    days = []
-    for year, month, day in dates:
-        with suppress(ValueError):
-            days.append(datetime(year + 2000 * (year < 100), month, day, tzinfo=UTC))
-    return days
+        month, day, year = numbers
+    try:
+        return datetime(year + 2000 * (year < 100), month, day, tzinfo=UTC)
+    except ValueError:
+        return None

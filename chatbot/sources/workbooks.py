@@ -45,7 +45,7 @@ def write_workbook(table: list[list[str]], file: IO[bytes]) -> None:
     for row in table:
         cells = [WriteOnlyCell(sheet, text or None) for text in row]
         for cell in cells:
-            cell.data_type = "s"  # or openpyxl would store "#N/A" as an error
+            cell.data_type = "s"  # or openpyxl would store "=1+1" as a formula
         sheet.append(cells)
     book.save(file)
 

@@ -1,0 +1,86 @@
+"""`chatbot evaluate`."""
+
+import json
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from chatbot import limits
+from chatbot.cli.options import Database, progress_bar
+from chatbot.errors import ChatbotError
+
+if TYPE_CHECKING:
+    from chatbot.evaluation.results import Result
+
+
+def evaluate(
+    file: Annotated[Path, typer.Argument(help="A benchmark file, a cases file or held-out logs.")],
+    model: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Score this trained model, not the shipped weights.")
+    ] = None,
+    index: Annotated[Path | None, typer.Option(metavar="DIR", help="Score the bot built here.")] = None,
+    database: Database = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
+    scores: Annotated[
+        Path | None, typer.Option(metavar="OUT", help="Write each candidate's score, or each case's confidence.")
+    ] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="OUT.html", help="Write a report with plots and the worst mistakes.")
+    ] = None,
+    recall_contexts: Annotated[
+        int, typer.Option(min=0, help="How many contexts search the whole index; 0 skips that.")
+    ] = limits.RECALL_CONTEXTS,
+) -> None:
+    """Score a model on a benchmark file, or a built bot on cases or held-out logs."""
+    if model and index:
+        raise ChatbotError("Give --model or --index, not both: a built bot has its own model.")
+    for output in filter(None, (scores, report)):
+        _check_writable(output, file)
+    result = _of_bot(file, index, database) if index else _of_model(file, model, recall_contexts)
+
+    from chatbot.evaluation import summary
+
+    print(json.dumps(summary.as_json(result)) if as_json else summary.as_text(result))
+    if scores:
+        _write(scores, "".join(f"{score:.9g}\n" for score in result.scores.tolist()))
+    if report:
+        from chatbot.evaluation.report import render
+
+        _write(report, render(result))
+
+
+def _of_bot(file: Path, index: Path, database: str | None) -> "Result":
+    from contextlib import closing
+
+    from chatbot.bot import Bot
+    from chatbot.evaluation.cases import evaluate_bot
+
+    with closing(Bot.open(index, database)) as bot, progress_bar() as progress:
+        return evaluate_bot(bot, file, progress)
+
+
+def _of_model(file: Path, model: Path | None, recall_contexts: int) -> "Result":
+    from chatbot.evaluation.cases import is_cases
+    from chatbot.evaluation.selection import evaluate_selection
+
+    if is_cases(file):
+        raise ChatbotError(f"{file} holds cases for a built bot. Name the bot's folder with --index.")
+    with progress_bar() as progress:
+        return evaluate_selection(file, model, recall_contexts, progress)
+
+
+def _check_writable(output: Path, file: Path) -> None:
+    """Fails before the scoring, which may take an hour."""
+    if output.resolve() == file.resolve():
+        raise ChatbotError(f"{output} is the file being evaluated. Choose another name for the output.")
+    if output.is_dir() or not os.access(output if output.exists() else output.parent, os.W_OK):
+        raise ChatbotError(f"Cannot write {output}. Choose a file in a folder that exists and is writable.")
+
+
+def _write(output: Path, text: str) -> None:
+    try:
+        output.write_text(text, encoding="utf-8", errors="replace")
+    except OSError as error:
+        raise ChatbotError(f"Cannot write {output} ({error.strerror}). Choose another place.") from None

@@ -1,0 +1,135 @@
+"""Response selection: how well each stage orders a file's candidates."""
+
+import heapq
+import random
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from chatbot import limits
+from chatbot.errors import ChatbotError
+from chatbot.evaluation.groups import derive_groups
+from chatbot.evaluation.metrics import Lists, estimate, first_right_rank, selection_metrics
+from chatbot.evaluation.results import WORST_MISTAKES, GroupCounts, Mistake, SelectionResult
+from chatbot.evaluation.whole_index import index_recall
+from chatbot.ranking.selection import Selector
+from chatbot.records import Group, Progress, no_progress
+from chatbot.sources.benchmarks import is_benchmark, read_groups
+from chatbot.sources.options import ReadOptions
+from chatbot.sources.reading import read_source
+
+CHUNK = 128  # groups scored at a time
+
+
+@dataclass
+class _Survey:
+    """What one quick pass finds, so that a fault on the last line shows before an hour of scoring."""
+
+    labels: list[bool] = field(default_factory=list)
+    sizes: list[int] = field(default_factory=list)
+    replies: dict[str, None] = field(default_factory=dict)
+    sample: list[Group] = field(default_factory=list)
+    repeating: int = 0
+
+
+def evaluate_selection(
+    path: Path,
+    model: Path | Selector | None = None,
+    recall_contexts: int = limits.RECALL_CONTEXTS,
+    progress: Progress = no_progress,
+) -> SelectionResult:
+    """Scores a benchmark file, or a log with candidates drawn for it. With no `model`, the shipped weights are used."""
+    source = None if is_benchmark(path) else read_source(path, ReadOptions())
+
+    def groups() -> Iterator[Group]:
+        return derive_groups(source) if source else read_groups(path)
+
+    survey = _survey(groups(), path, recall_contexts)
+    lists = Lists(np.array(survey.labels, bool), np.array(survey.sizes, int))
+    if not lists.scorable.any():
+        raise ChatbotError(
+            f"{path} has no context with both a right and a wrong reply. Evaluate a validation or test file."
+        )
+    replies = list(survey.replies)
+    selector = model if isinstance(model, Selector) else Selector.load(model, replies[:: len(replies) // 1000 + 1])
+    scores, mistakes = _score(selector, groups(), len(survey.sizes), progress)
+    rows = {
+        method: {name: estimate(values) for name, values in selection_metrics(lists, flat).items()}
+        for method, flat in scores.items()
+    }
+    counts = GroupCounts(
+        read=len(survey.sizes),
+        scored=int(lists.scorable.sum()),
+        without_right=int((lists.right == 0).sum()),
+        without_wrong=int((lists.right == lists.sizes).sum()),
+        several_right=int((lists.scorable & (lists.right > 1)).sum()),
+        repeating_right=survey.repeating,
+    )
+    recall = index_recall(selector, survey.sample, replies, progress) if survey.sample else None
+    return SelectionResult(path.name, source is not None, counts, rows, recall, mistakes, scores["pipeline"])
+
+
+def _survey(groups: Iterator[Group], path: Path, sample_size: int) -> _Survey:
+    survey, rng, scorable = _Survey(), random.Random(0), 0
+    for number, group in enumerate(groups, 1):
+        if not group.context or not group.candidates:
+            raise ChatbotError(f"{path}, group {number}: no context or no candidates. Correct or remove it.")
+        survey.labels += group.labels
+        survey.sizes.append(len(group.labels))
+        survey.replies.update(dict.fromkeys(group.candidates))
+        right, wrong = _texts(group, True), _texts(group, False)
+        if right and wrong:
+            survey.repeating += not set(right).isdisjoint(wrong)
+            scorable += 1
+            if len(survey.sample) < sample_size:
+                survey.sample.append(group)
+            elif (slot := rng.randrange(scorable)) < sample_size:
+                survey.sample[slot] = group
+    return survey
+
+
+def _score(
+    selector: Selector, groups: Iterator[Group], total: int, progress: Progress
+) -> tuple[dict[str, np.ndarray], list[Mistake]]:
+    parts: dict[str, list[np.ndarray]] = defaultdict(list)
+    worst: list[Mistake] = []
+    rng, done = np.random.default_rng(0), 0
+    while chunk := list(islice(groups, CHUNK)):
+        scored = selector.score(chunk)
+        lengths = np.array([len(text) for group in chunk for text in group.candidates], float)
+        for method, scores in {
+            "random": rng.random(len(lengths)),
+            "length": lengths,
+            "lexical": scored.lexical,
+            "InferSent": scored.infersent,
+            "IMN": scored.imn,
+            "pipeline": scored.pipeline,
+        }.items():
+            parts[method].append(scores)
+        found = [*worst, *_mistakes(chunk, scored.pipeline, done)]
+        worst = heapq.nlargest(WORST_MISTAKES, found, key=lambda mistake: mistake.severity)
+        done += len(chunk)
+        progress("Scoring", done, total)
+    return {method: np.concatenate(scores) for method, scores in parts.items()}, worst
+
+
+def _mistakes(groups: Sequence[Group], scores: np.ndarray, before: int) -> Iterator[Mistake]:
+    """The groups in which a wrong reply came first. The worst are those in which it won by most."""
+    labels = np.array([label for group in groups for label in group.labels])
+    lists = Lists(labels, np.array([len(group.labels) for group in groups]))
+    ranks, starts = first_right_rank(lists, scores), lists.starts
+    for number in np.flatnonzero(lists.scorable & (ranks > 1)).tolist():
+        group, own = groups[number], slice(starts[number], starts[number] + lists.sizes[number])
+        winner = int(np.where(labels[own], -np.inf, scores[own]).argmax())
+        margin = float(scores[own][winner] - scores[own][labels[own]].max())
+        detail = f"right reply ranked {ranks[number]:.0f} of {len(group.labels)}, {margin:.2f} behind"
+        place = f"group {before + number + 1}"
+        yield Mistake(place, group.context, group.candidates[winner], _texts(group, True), margin, detail)
+
+
+def _texts(group: Group, label: bool) -> tuple[str, ...]:
+    return tuple(text for text, own in zip(group.candidates, group.labels, strict=True) if own == label)
