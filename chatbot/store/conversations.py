@@ -1,4 +1,9 @@
-"""Visitors' conversations and feedback. Every call about one conversation names its visitor too."""
+"""Visitors' conversations and feedback. Every call about one conversation names its visitor too.
+
+When SQLite moves a row to another page, it can leave a copy that `secure_delete` never reaches. Rewriting the file
+would stop all chat each time a visitor deletes a conversation, so exchanges are kept from moving instead: they are only
+appended, an update never lengthens one (0 and 1 take no bytes), and deleting blanks them where they are.
+"""
 
 import builtins
 import secrets
@@ -10,14 +15,14 @@ from chatbot import limits
 from chatbot.errors import ChatbotError, NotFoundError
 from chatbot.records import Reply, digest
 from chatbot.store.checks import check_number, check_text
-from chatbot.store.database import Connection, Database, Row
+from chatbot.store.database import Database, Row
 from chatbot.store.erasing import ERASED
 from chatbot.store.state import as_datetime, now
 
 _DAY = 86_400_000_000  # in microseconds
 _BATCH = 500
 _EXCHANGES = """
-    SELECT x.number, x.message, x.reply, coalesce(x.reply, x.decline), x.confidence, x.entry, x.feedback, x.time,
+    SELECT x.number, x.message, x.reply, x.decline, x.confidence, x.entry, x.up - x.down, x.time,
         c.name, c.visitor
     FROM conversations c JOIN exchanges x ON x.conversation = c.id"""
 _ONE = "(SELECT id FROM conversations WHERE visitor = ? AND name = ?)"
@@ -78,7 +83,7 @@ class Conversations:
                 time,
             )
             connection.run(
-                "INSERT INTO exchanges VALUES (?, ?, ?, ?, ?, 0, ?, ?, ?, ?)",
+                "INSERT INTO exchanges VALUES (?, ?, ?, ?, ?, 0, 0, ?, ?, ?, ?)",
                 *(conversation_id, number, time, float(reply.confidence), entry, int(declined)),
                 *(message, reply.text, reply.message if declined else None),
             )
@@ -107,7 +112,7 @@ class Conversations:
         while page := self._db.read("SELECT id FROM conversations WHERE id > ? ORDER BY id LIMIT ?", last, _BATCH):
             for (last,) in page:
                 query = "SELECT message, reply FROM exchanges WHERE conversation = ? ORDER BY number"
-                answered = [pair for pair in self._db.read(query, last) if pair[1] not in (None, ERASED)]
+                answered = [pair for pair in self._db.read(query, last) if pair[1]]
                 if answered:
                     yield [turn for pair in answered for turn in pair]
 
@@ -118,37 +123,44 @@ class Conversations:
         key = _key(conversation, visitor)
         with self._db.write(digest(*key)) as connection:
             found = connection.run(
-                f"""UPDATE exchanges SET feedback = ?,
-                    review = CASE WHEN reply IS NULL OR feedback = ? THEN review ELSE ? END
+                f"""UPDATE exchanges SET up = ?, down = ?,
+                    review = CASE WHEN reply IS NULL OR up - down = ? THEN review ELSE ? END
                 WHERE conversation = {_ONE} AND number = ? RETURNING 1""",
-                *(int(feedback), int(feedback), int(feedback < 0)),
+                *(int(feedback > 0), int(feedback < 0), int(feedback), int(feedback < 0)),
                 *(*key, check_number(number, "exchange number")),
             )
         if not found:
             raise NotFoundError(f"Conversation {conversation!r} has no exchange {number}.")
 
     def delete(self, conversation: str, visitor: str = "") -> None:
-        """Erase a conversation with its feedback and its place in the review inbox."""
+        """Erase a conversation's text, and take it out of the review inbox. It still counts in `activity`."""
         key = _key(conversation, visitor)
         with self._db.write(digest(*key)) as connection:
-            deleted = _delete(connection, "visitor = ? AND name = ?", *key)
+            blank = "message = '', reply = substr(reply, 1, 0), decline = NULL, entry = NULL, review = 0"
+            connection.run(f"UPDATE exchanges SET {blank} WHERE conversation = {_ONE}", *key)
+            deleted = connection.run("DELETE FROM conversations WHERE visitor = ? AND name = ? RETURNING 1", *key)
         if not deleted:
             raise _missing(conversation)
         self._db.purge()
 
     def expire(self, days: float) -> int:
-        """Erase the conversations with no message in the last `days` days, and give their number."""
+        """Remove the conversations with no message in the last `days` days, and give their number.
+
+        This rewrites SQLite's file, and chat turns wait for it.
+        """
         if not 0 <= days < 100_000:
             raise ChatbotError(f"The age must be from 0 to 99,999 days, not {days}.")
-        cutoff, total = now() - round(days * _DAY), 0
-        while True:  # in batches, so that chat goes on between them
-            with self._db.write() as connection:
-                deleted = _delete(connection, "updated < ?", cutoff)
-            if not deleted:
-                break
-            total += deleted
-        self._db.purge()
-        return total
+        cutoff = now() - round(days * _DAY)
+        with self._db.write() as connection:
+            expired = connection.run("DELETE FROM conversations WHERE updated < ? RETURNING 1", cutoff)
+            removed = connection.run(
+                """DELETE FROM exchanges WHERE (time < ? OR message <> '') AND
+                NOT EXISTS (SELECT 1 FROM conversations c WHERE c.id = exchanges.conversation) RETURNING 1""",
+                cutoff,
+            )
+        if removed:
+            self._db.purge(rewrite=True)
+        return len(expired)
 
     def to_review(self, declined: bool, limit: int) -> list[Exchange]:
         """The declined, or else the thumbs-down, exchanges that the owner has not dealt with, newest first."""
@@ -167,12 +179,11 @@ class Conversations:
     def activity(self, days: int = 30) -> list[Day]:
         """The last `days` days on which something was asked, oldest first."""
         found = self._db.read(
-            f"""SELECT time / {_DAY}, count(*), count(reply),
-                count(CASE WHEN feedback > 0 THEN 1 END), count(CASE WHEN feedback < 0 THEN 1 END)
+            f"""SELECT time / {_DAY}, count(*), count(reply), sum(up), sum(down)
             FROM exchanges WHERE time >= ? GROUP BY 1 ORDER BY 1""",
             max(0, now() // _DAY - check_number(days, "number of days") + 1) * _DAY,
         )
-        return [Day(as_datetime(day * _DAY).date(), *counts) for day, *counts in found]
+        return [Day(as_datetime(day * _DAY).date(), *map(int, counts)) for day, *counts in found]
 
     def list(self, visitor: str | None = "", limit: int = 100, offset: int = 0) -> builtins.list[Conversation]:
         """A visitor's conversations, or with None everyone's, the latest first."""
@@ -195,15 +206,10 @@ def _key(conversation: str, visitor: str) -> tuple[str, str]:
 
 
 def _exchange(row: Row) -> Exchange:
-    number, message, reply, shown, confidence, entry, feedback, time, name, visitor = row
+    number, message, reply, decline, confidence, entry, feedback, time, name, visitor = row
+    reply = ERASED if reply == "" else reply
+    shown = decline if reply is None else reply
     return Exchange(number, message, reply, shown, confidence, entry, feedback, as_datetime(time), name, visitor)
-
-
-def _delete(connection: Connection, condition: str, *values: object) -> int:
-    ids = [row[0] for row in connection.run(f"SELECT id FROM conversations WHERE {condition} LIMIT {_BATCH}", *values)]
-    connection.run_in("DELETE FROM exchanges WHERE conversation IN ({})", ids)
-    connection.run_in("DELETE FROM conversations WHERE id IN ({})", ids)
-    return len(ids)
 
 
 def _missing(conversation: str) -> NotFoundError:

@@ -76,8 +76,12 @@ class Database(ABC):
         """A read-only transaction that sees one moment and blocks no writer."""
 
     @abstractmethod
-    def purge(self) -> None:
-        """Remove deleted text from the files, as far as the back end allows."""
+    def purge(self, rewrite: bool = False) -> None:
+        """Remove deleted text from the files, as far as the back end allows.
+
+        A row that once moved between pages may have left a copy. Only `rewrite`, which takes time in proportion to
+        the whole part, removes those.
+        """
 
     @abstractmethod
     def _connect(self) -> Connection: ...

@@ -234,7 +234,7 @@ class Entries:
             erase_copies(connection, self._conversations, deleted)
 
     def _purge(self) -> None:
-        self._db.purge()
+        self._db.purge(rewrite=True)
         self._conversations.purge()
 
 

@@ -30,9 +30,8 @@ def erase_copies(connection: Connection, conversations: Database, deleted: Seque
             condition, values = _reply_among(gone)
             found = chats.stream(f"SELECT conversation, number, reply FROM exchanges WHERE {condition}", *values)
             for conversation, number in [row[:2] for row in found if row[2] in gone]:
-                chats.run(
-                    "UPDATE exchanges SET reply = ? WHERE conversation = ? AND number = ?", ERASED, conversation, number
-                )
+                # Empty, and not ERASED, because an exchange must never grow: see `conversations.py`.
+                chats.run("UPDATE exchanges SET reply = '' WHERE conversation = ? AND number = ?", conversation, number)
 
 
 def _reply_among(texts: Collection[str]) -> tuple[str, list[str]]:

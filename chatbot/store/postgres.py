@@ -89,7 +89,7 @@ class Postgres(Database):
     def snapshot(self) -> AbstractContextManager[Connection]:
         return self._transaction("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
 
-    def purge(self) -> None:
+    def purge(self, rewrite: bool = False) -> None:
         """A client cannot reach the server's files: dead rows go with its vacuum and its log retention."""
 
     def _connect(self) -> Connection:

@@ -66,7 +66,7 @@ CONVERSATIONS = Part(
     {
         "conversations": ("id", "visitor", "name", "updated", "exchanges"),
         "exchanges": (
-            *("conversation", "number", "time", "confidence", "entry", "feedback", "review"),
+            *("conversation", "number", "time", "confidence", "entry", "up", "down", "review"),
             *("message", "reply", "decline"),
         ),
     },
@@ -78,8 +78,9 @@ CONVERSATIONS = Part(
             "CREATE UNIQUE INDEX conversations_by_visitor ON conversations (visitor, name)",
             """CREATE TABLE exchanges (
                 conversation INTEGER NOT NULL, number INTEGER NOT NULL, time INTEGER NOT NULL,
-                confidence REAL NOT NULL, entry INTEGER, feedback INTEGER NOT NULL, review INTEGER NOT NULL,
-                message TEXT NOT NULL, reply TEXT, decline TEXT, PRIMARY KEY (conversation, number))""",
+                confidence REAL NOT NULL, entry INTEGER, up INTEGER NOT NULL, down INTEGER NOT NULL,
+                review INTEGER NOT NULL, message TEXT NOT NULL, reply TEXT, decline TEXT,
+                PRIMARY KEY (conversation, number))""",
             "CREATE INDEX exchanges_by_time ON exchanges (time)",
             "CREATE INDEX exchanges_to_review ON exchanges (time) WHERE review = 1",
         ),

@@ -87,19 +87,21 @@ class Sqlite(Database):
     def snapshot(self) -> AbstractContextManager[Connection]:
         return self._transaction("BEGIN")
 
-    def purge(self) -> None:
-        """Empty the write-ahead log, which keeps old copies of pages."""
-        deadline = time.monotonic() + _PURGE_SECONDS
-        while not self._empty_log():
-            if time.monotonic() > deadline:
-                logging.getLogger(__name__).warning(
-                    "%s is in long use, so deleted text stays in its -wal file until the next deletion or exit.",
-                    self.name,
-                )
-                return
-            time.sleep(_PAUSE_SECONDS)
+    def purge(self, rewrite: bool = False) -> None:
+        try:
+            if rewrite:
+                with self._turn():
+                    self.read("VACUUM")
+            deadline = time.monotonic() + _PURGE_SECONDS
+            while not self._empty_log():
+                if time.monotonic() > deadline:
+                    raise self._busy()
+                time.sleep(_PAUSE_SECONDS)
+        except UnavailableError as error:  # the change itself is committed, so its caller must not see a failure
+            logging.getLogger(__name__).warning("Old text may stay in the files until the next deletion. %s", error)
 
     def _empty_log(self) -> bool:
+        # The write-ahead log keeps old copies of pages.
         # A checkpoint shuts writers out while it waits for readers, so each try is brief.
         with self._turn(), self._connection("PRAGMA busy_timeout = 100") as (connection, _):
             [(blocked, _, _)] = connection.run("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -1,0 +1,112 @@
+"""The store on a real PostgreSQL that this module starts. The back-end-neutral tests of the store run here again."""
+
+# ruff: noqa: F403
+import os
+import secrets
+import shutil
+import socket
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from store_support import DECLINED, faq, pairs
+from test_store_conversations import *
+from test_store_edits import *
+from test_store_imports import *
+
+from chatbot.errors import ChatbotError, UnavailableError
+from chatbot.store.store import Store
+
+psycopg = pytest.importorskip("psycopg", reason="PostgreSQL tests need the `postgres` extra")
+
+PASSWORD = "correct-horse-9"
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+class Server:
+    def __init__(self, programs, folder):
+        self.programs, self.folder, self.port = programs, folder, free_port()
+        self.user = "postgres" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
+        (folder / "password").write_text(PASSWORD)
+        if self.user:
+            for path in (folder, folder / "password"):
+                shutil.chown(path, self.user)
+        self.run("initdb", "-U", "owner", "--pwfile=password", "-A", "scram-sha-256", "-E", "UTF8", "--no-locale", "-N")
+
+    def run(self, program, *arguments):
+        command = [self.programs / program, "-D", "data", *arguments]
+        subprocess.run(command, cwd=self.folder, user=self.user, check=True, stdout=subprocess.DEVNULL)
+
+    def start(self):
+        options = f"-p {self.port} -h 127.0.0.1 -k '' -c shared_buffers=16MB"
+        self.run("pg_ctl", "start", "--wait", "-l", "log", "-o", options)
+
+    def crash(self):
+        self.run("pg_ctl", "stop", "--wait", "-m", "immediate")
+
+    @contextmanager
+    def down(self):
+        self.crash()
+        try:
+            yield
+        finally:
+            self.start()
+
+    def url(self, name):
+        return f"postgresql://owner:{PASSWORD}@127.0.0.1:{self.port}/{name}"
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    found = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")) or [shutil.which("initdb")]
+    if not found[-1]:
+        pytest.skip("PostgreSQL is not installed (on Debian: apt-get install postgresql)")
+    with tempfile.TemporaryDirectory() as folder:  # pytest's own folders are closed to the postgres user
+        server = Server(Path(found[-1]).parent, Path(folder))
+        server.start()
+        yield server
+        server.crash()
+
+
+@pytest.fixture
+def database(postgres):
+    name = f"bot_{secrets.token_hex(4)}"
+    with psycopg.connect(postgres.url("postgres"), autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+    yield postgres.url(name)
+    with psycopg.connect(postgres.url("postgres"), autocommit=True) as connection:
+        connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+def test_a_store_outlives_a_crash_of_the_database(store, postgres):
+    store.entries.commit([faq("a.csv", ("closing time?", "5pm"))])
+    store.conversations.append("c", "v", "one", DECLINED)
+    with postgres.down(), pytest.raises(UnavailableError, match="Check the server") as refusal:
+        store.state()
+    assert PASSWORD not in str(refusal.value)
+    assert store.conversations.append("c", "v", "two", DECLINED) == 2  # its pooled connection had died unnoticed
+    assert pairs(store) == [("closing time?", "5pm")]
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "postgresql://owner:hunter2@127.0.0.1:{port}/postgres",
+        "postgresql://owner@127.0.0.1:{port}/postgres?password=hunter2",
+        "postgresql://owner:a@hunter2@127.0.0.1:{port}/postgres",
+        "postgresql://owner:a/hunter2@127.0.0.1:{port}/postgres",
+        "postgresql://owner:hunter2%zz@127.0.0.1:{port}/postgres",
+        "mysql://owner:hunter2@127.0.0.1:{port}/postgres",
+    ],
+)
+def test_no_error_shows_the_password(postgres, index, url):
+    with pytest.raises(ChatbotError, match="URL") as refusal:
+        Store.open(index, url.format(port=postgres.port))
+    assert "hunter2" not in str(refusal.value)
