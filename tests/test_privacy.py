@@ -83,6 +83,20 @@ def test_a_detail_is_the_shops_once_it_recurs_in_three_conversations(held):
     assert not any(held(*chats, ["I called your number 202-555-0100", "Sorry. 202-555-0100 is busy."]))
 
 
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "For questions about your order call 1-800-555-0100.",
+        "Send your order number to returns@shop.example.",
+        "Pay into our account number 12345678.",
+        "Order numbers look like ORD-12345.",
+        "您的问题请拨打电话400-555-0100",
+    ],
+)
+def test_the_shops_boilerplate_is_served(held, reply):
+    assert not any(held(*[[f"Question {word}", reply] for word in ("one", "two", "three")]))
+
+
 def test_recurring_does_not_clear_what_a_customer_supplied(held):
     chats = [[f"Question {word}", "I noted 202-555-0143"] for word in ("one", "two", "three")]
     assert all(held(*chats, ["I am on 202 555 0143", "Noted, 202-555-0143"]))

@@ -65,8 +65,8 @@ _LABELS = {
     ),
     ORDER: _words(
         r"orders?|tracking|invoice|confirmation|reference|ref|rma|waybill|transaction|shipment|parcel|package|claim"
-        r"|(?:booking|reservation|ticket|case)(?= ?(?:#|number|no\b|id|code|ref))",
-        "订单|訂單|运单|单号|單號|工单|快递|包裹|流水号|预[订约]号|确认号|取件码",
+        r"|booking|reservation|ticket|case",
+        "订单|訂單|运单|单号|單號|工单|快递|包裹|流水号|受理[编单]?号|预[订约]号|确认号|取件码",
     ),
 }
 _LABELLED = {kind: re.compile(label + _LINK) for kind, label in _LABELS.items()}
@@ -82,10 +82,13 @@ _CONTACT = _words(
     "电话|電話|手机|号码|联系|邮箱",
 )
 _THEIR_OWN = re.compile(
-    _words("your|customer's", "[您你]的|[您你](?=[预留绑注手电邮])|预留|绑定|注册|收[件货]人|配送员|快递员")
-    + rf"(?: ?(?!the)[a-z]+ ){{0,2}}[^,.;!?，。a-z]{{0,5}}{_CONTACT}(?: ?{_CONTACT})?{_LINK}"
-    + r"|(?:call|text|ring|phone|reach|contact|e-?mail|message) you(?: back)?(?: (?!can)\w+)? (?:at|on)\W*$"
+    r"(?:(?:your|customer's) (?:(?:new|old|current|registered|saved|preferred|home|work|mobile|contact|login) ){0,2}"
+    r"(?:(?:tele|cell ?)?phone|mobile|cell|number|e-?mail)"
+    r"|(?:[您你]|预留|绑定|注册|收[件货]人|配送员|快递员)(?:的|新|留|联系){0,3}(?:电话|電話|手机|号码|邮箱|联系方式))"
+    + _LINK
+    + r"|(?:call|text|ring|reach|contact|e-?mail|message) you(?: back)?(?: \w+)? (?:at|on)\W*$"
 )
+_THE_SHOPS = re.compile(_words("our|example|e\\.g|like", "我们|本店|公司|例如") + "[^,.;!?。]{0,25}$")
 _ACCOUNT_TALK = re.compile(
     _words(
         "my (?:\\w+ )?(?:number|phone|mobile|e-?mail|account)|on file|account|profile|registered|courier|driver"
@@ -101,7 +104,9 @@ _OF_A_PLACE = re.compile(
     )
 )
 _ASKS_CONTACT = re.compile(_CONTACT)
-_ASKS_TO_BE_REACHED = re.compile(r"(?:call|ring|contact|reach|e-?mail) me|call ?back|给我[打回]|联系我")
+_ASKS_TO_BE_REACHED = re.compile(
+    r"(?:call|ring|contact|reach|e-?mail) me|(?:you|please) e-?mail|call ?back|给我[打回]|联系我"
+)
 _QUOTES_THE_SHOP = re.compile(
     _words("your|their|called|calling|dialled|dialed|e-?mailed|tried", "你们|他们|打了|打过|拨打|客服")
 )
@@ -152,14 +157,19 @@ def _numbers(text: str, asked: str, by_customer: bool) -> Iterator[Detail]:
         if in_link and not _MENTIONED[ORDER].search(before):
             continue
         kind = next((kind for kind, label in _LABELLED.items() if label.search(before)), None)
-        if not kind and _MASK.search(before):
+        if not kind and (_MASK.search(before) or text.startswith(("结尾", "尾号"), code.end())):
             kind = CARD
-        if not kind and (_ORDER_PREFIX.match(value) or (before.endswith("#") and len(digits) >= 5)):
+        if not kind and (
+            _ORDER_PREFIX.match(value) or (before.endswith("#") and len(digits) >= (4 if by_customer else 5))
+        ):
             kind = ORDER
         if not kind and by_customer and len(text) < len(value) + 25:  # "48213", in answer to "Which order?"
             kind = _mentioned(asked)
         if kind and (len(digits) >= 3 or len(key) >= 6):
-            yield Detail(kind, key, "customer", distinctive)
+            # The shop's bank account, or a sample order number, is cleared by recurring like any other detail.
+            yield Detail(
+                kind, key, "customer" if by_customer or not _THE_SHOPS.search(before) else "unknown", distinctive
+            )
         elif numeric and distinctive and _GROUPED.fullmatch(value):
             if len(digits) <= 13 or value.startswith("+"):
                 yield Detail(PHONE, key, _contact_owner(text, code, asked, by_customer))
@@ -185,10 +195,10 @@ def _contact_owner(text: str, contact: re.Match[str], asked: str, by_customer: b
     if _THEIR_OWN.search(before):
         return "customer"
     around = f"{before} {text[contact.end() : contact.end() + 60]}"
-    if _ACCOUNT_TALK.search(around) or _ACCOUNT_TALK.search(asked):
+    if _ACCOUNT_TALK.search(around) or _ACCOUNT_TALK.search(asked) or _ASKS_TO_BE_REACHED.search(asked):
         return "unknown"
     named_place = _OF_A_PLACE.search(around) or _OF_A_PLACE.search(asked)
-    # "Could you e-mail it?" asks for no address, so an e-mail address needs a place to be named.
-    if _ASKS_CONTACT.search(asked) and not _ASKS_TO_BE_REACHED.search(asked) and (named_place or "@" not in contact[0]):
+    # Asked for with no owner named, a phone number is usually a venue's, but an e-mail address is often the asker's.
+    if _ASKS_CONTACT.search(asked) and (named_place or "@" not in contact[0]):
         return "place"
     return "place" if named_place and _ASKS_CONTACT.search(around) and not _mentioned(around) else "unknown"

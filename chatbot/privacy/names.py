@@ -44,7 +44,8 @@ _IMPLIED = re.compile(
 )
 _CUE = re.compile(r"(?:ame|AME|m [A-ZÀ-Þ]|s is [A-ZÀ-Þ]|l me [A-Z]|t['’]s [A-Z]| here| speaking|[st],\s[A-Z])")
 _ASKS_NAME = re.compile(
-    r"(?i)\b(?:your (?:\w+ )?(?:sur)?name|name (?:on|for) the (?:account|order|booking)|wh(?:at|ose) name|who am i)\b"
+    r"(?i)\b(?:your (?:\w+ )?(?:sur)?name|name (?:on|for) the (?:account|order|booking)"
+    r"|(?:what|whose|and the) name|who am i)\b"
     r"|姓名|名字|贵姓|怎么称呼"
 )
 _BARE = re.compile(rf"(?i:(?:(?:sure|yes|ok|okay|hi),? )?(?:it['’]?s |it is )?){_TITLE}{_ANY_CASE}\s*(?:[,.!\n]|$)")
