@@ -1,0 +1,157 @@
+"""The one place that decides what reaches the application. A path that is not listed here does not exist."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import ClientDisconnect, Request
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from chatbot import limits
+from chatbot.errors import ChatbotError, NotFoundError
+from chatbot.web import access, bodies
+from chatbot.web.access import Access, Caller
+from chatbot.web.refusals import RefusedError, refusal
+from chatbot.web.throttle import Throttle
+
+
+@dataclass(frozen=True)
+class Rule:
+    methods: str
+    path: str
+    who: Literal["anyone", "visitor", "owner"]  # "anyone" is given no identity and is not throttled
+    body: Literal["json", "form", "upload", "page call"] = "json"
+
+
+FILE = r"(/[\w-][\w.-]*)+"  # no segment starts with a dot
+
+# The first match decides. Gradio's upload, file, proxy, queue and session routes are absent on purpose.
+RULES = (
+    Rule("GET", rf"/(assets|svelte|static/js|static/fonts|static/img|ui){FILE}", "anyone"),
+    Rule("GET", r"/(theme\.css|manifest\.json|favicon\.ico|docs|openapi\.json)", "anyone"),
+    Rule("GET HEAD", r"/api/health", "anyone"),
+    Rule("GET HEAD", r"/", "visitor"),
+    Rule("POST", r"/gradio_api/run/predict", "visitor", "page call"),
+    Rule("POST", r"/api/(reply|feedback)|/v1/chat/completions", "visitor"),
+    Rule("GET", r"/v1/models(/[^/]+)?", "visitor"),
+    Rule("GET DELETE", r"/api/conversations(/[^/]+)?", "visitor"),
+    Rule("GET POST", r"/owner/sign-in", "visitor", "form"),
+    Rule("POST", r"/owner/(files|evaluation)/upload", "owner", "upload"),
+    Rule("GET POST", r"/owner(/[\w/-]*)?", "owner", "form"),
+    Rule("GET POST PATCH DELETE", r"/api/(suggestions|entries(/[^/]+)?)", "owner"),
+)
+
+# Gradio's front end needs inline and evaluated scripts. Neither policy lets a page load anything from elsewhere.
+CHAT_POLICY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:"
+STRICT_POLICY = "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; form-action 'self'"
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, access: Access, throttle: Throttle, page_inputs: Mapping[int, int]) -> None:
+        self.app = app
+        self.access = access
+        self.throttle = throttle
+        self.page_inputs = page_inputs
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            await self.app(scope, receive, send)
+        elif scope["type"] == "websocket":
+            await send({"type": "websocket.close"})
+        else:
+            request = Request(scope, receive)
+            send = self._stamping(request, send)
+            try:
+                await self._admit(request, send)
+            except ChatbotError as error:
+                await refusal(request, error)(scope, receive, send)
+            except ClientDisconnect:
+                pass
+
+    async def _admit(self, request: Request, send: Send) -> None:
+        scope = request.scope
+        if not self.access.exposed and not access.names_loopback(request):
+            raise RefusedError(403, "This server answers only as localhost. Behind a proxy, start it with --public.")
+        rule = _rule_for(request)
+        if rule.who == "anyone":
+            await self.app(scope, request.receive, send)
+            return
+        if access.is_cross_site(request) and not self._may_cross(request):
+            raise RefusedError(403, "Requests from another web site are refused. Open the page itself.")
+        if scope["path"] == "/":
+            scope["query_string"] = b""  # Gradio would take parameters as the names of saved sessions and pages
+        with self.throttle.admit(address_of(request)):
+            scope["caller"] = self._identify(request, rule)
+            await self.app(scope, await self._checked_body(request, rule), send)
+
+    def _may_cross(self, request: Request) -> bool:
+        """Another site may link to any page, and frame a public chat page. No GET changes anything."""
+        destination = request.headers.get("sec-fetch-dest")
+        return request.method == "GET" and (
+            destination == "document" or (destination == "iframe" and self._frameable(request))
+        )
+
+    def _frameable(self, request: Request) -> bool:
+        return self.access.exposed and request.scope["path"] == "/"
+
+    def _identify(self, request: Request, rule: Rule) -> Caller:
+        owner = self.access.is_local(request) or self.access.is_signed_in(request)
+        if rule.who == "owner" and not owner:
+            scheme, _, guess = request.headers.get("authorization", "").partition(" ")
+            owner = scheme.lower() == "bearer" and self.throttle.try_secret(
+                address_of(request), self.access.is_secret(guess)
+            )
+            if not owner:
+                raise RefusedError(401, "This needs the owner's secret, sent as 'Authorization: Bearer SECRET'.")
+        if (token := request.headers.get(access.VISITOR_HEADER)) is not None:
+            if not access.VISITOR_TOKEN.fullmatch(token):
+                raise ChatbotError(f"{access.VISITOR_HEADER} must be 22 to 128 random letters, digits, '-' or '_'.")
+            return Caller.holding(token, owner)
+        token = request.cookies.get(access.VISITOR_COOKIE, "")
+        return Caller.holding(token if access.VISITOR_TOKEN.fullmatch(token) else None, owner)
+
+    async def _checked_body(self, request: Request, rule: Rule) -> Receive:
+        if rule.body == "upload":
+            return bodies.capped(request, limits.UPLOAD_BYTES)
+        body = await bodies.read(request)
+        if rule.body != "form" and request.method in ("POST", "PATCH"):
+            bodies.check_json(body)
+            # It is JSON whatever it was called; curl's -d calls it a form.
+            MutableHeaders(scope=request.scope)["content-type"] = "application/json"
+        if rule.body == "page call":
+            body = bodies.page_call(body, self.page_inputs)
+        return bodies.replay(body, request)
+
+    def _stamping(self, request: Request, send: Send) -> Send:
+        policy = CHAT_POLICY if request.scope["path"] == "/" else STRICT_POLICY
+        if not self._frameable(request):
+            policy += "; frame-ancestors 'none'"
+
+        async def stamped(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                del headers["access-control-allow-origin"]  # Gradio grants it to any site
+                headers["content-security-policy"] = policy
+                headers["x-content-type-options"] = "nosniff"
+                if caller := request.scope.get("caller"):
+                    headers["cache-control"] = "no-store"
+                    if caller.issued:
+                        headers.append("set-cookie", access.visitor_cookie(request, caller.issued))
+            await send(message)
+
+        return stamped
+
+
+def address_of(request: Request) -> str:
+    return request.client.host if request.client else ""
+
+
+def _rule_for(request: Request) -> Rule:
+    for rule in RULES:
+        if re.fullmatch(rule.path, request.scope["path"], re.ASCII):
+            if request.method not in rule.methods.split():
+                raise RefusedError(405, f"This address takes {rule.methods.replace(' ', ', ')} only. See /docs.")
+            return rule
+    raise NotFoundError("There is nothing at this address. The chat is at /, and the API is described at /docs.")

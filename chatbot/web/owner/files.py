@@ -1,0 +1,139 @@
+"""Upload, preview and build; and the sources that the bot was built from."""
+
+import os
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Request
+from starlette.responses import Response
+
+from chatbot.bot import Bot
+from chatbot.errors import ChatbotError
+from chatbot.privacy import hold_private
+from chatbot.records import Progress
+from chatbot.reporting import describe
+from chatbot.sources.options import ReadOptions
+from chatbot.sources.reading import SUFFIXES, read_sources
+from chatbot.web.owner.forms import Flag, Text, go, progress_of, save_uploads, show
+from chatbot.web.refusals import RefusedError
+from chatbot.web.site import Site, site_of
+
+router = APIRouter()
+
+
+def _options(request: Request) -> ReadOptions:
+    return ReadOptions(**{name: request.query_params.get(name, "").strip() or None for name in asdict(ReadOptions())})
+
+
+Options = Annotated[ReadOptions, Depends(_options)]
+
+
+@router.get("")
+@router.get("/")
+def files(request: Request) -> Response:
+    site = site_of(request)
+    return show(
+        request,
+        "files",
+        "files.html",
+        job=site.build,
+        waiting=_waiting(site),
+        accept=",".join((*SUFFIXES, ".gz")),
+        counts=site.store.entries.counts(),
+        sources=site.store.entries.sources(),
+        uploads=str(_folder(site)),
+    )
+
+
+@router.post("/files/upload")
+async def upload(request: Request) -> Response:
+    site = _idle_site(request)
+    await save_uploads(request, _folder(site))
+    site.build.clear()
+    return go("/files/preview")
+
+
+@router.get("/files/preview")
+def preview(request: Request, options: Options) -> Response:
+    site = site_of(request)
+    if site.build.running or not (waiting := _waiting(site)):
+        return go("")
+    sources, problems = [], {}
+    for path in waiting:
+        try:
+            sources += read_sources([path], options)
+        except ChatbotError as error:
+            problems[path.name] = _shorten(str(error), site)
+    sources = hold_private(sources)
+    return show(
+        request,
+        "files",
+        "preview.html",
+        described={Path(source.name).name: _shorten("\n".join(describe(source)), site) for source in sources},
+        problems=problems,
+        change=site.store.entries.preview(sources),
+        options=asdict(options),
+    )
+
+
+@router.post("/files/discard")
+def discard(request: Request, name: Text = "") -> Response:
+    for path in _waiting(_idle_site(request)):
+        if path.name == name:
+            path.unlink(missing_ok=True)
+    return go("/files/preview")
+
+
+@router.post("/files/build")
+def build(request: Request, options: Options, train: Flag = False) -> Response:
+    site = _idle_site(request)
+    if not (paths := _waiting(site)):
+        raise ChatbotError("No file is waiting. Upload one first.")
+
+    def work(progress: Progress) -> str:
+        minutes = None if train else 0
+        bot = Bot.build(paths, site.index, minutes=minutes, database=site.database, options=options, progress=progress)
+        bot.close()
+        # The store has the entries now. A copy left here would keep text that the owner later erases.
+        for path in paths:
+            path.unlink(missing_ok=True)
+        site.bot().refresh()
+        return _shorten("\n".join(bot.report.lines() if bot.report else ()), site)
+
+    site.build.start(work)
+    return go("")
+
+
+@router.get("/files/progress")
+async def progress(request: Request) -> Response:
+    return progress_of(request, site_of(request).build)
+
+
+@router.post("/files/remove")
+def remove(request: Request, name: Text = "") -> Response:
+    site = _idle_site(request)
+    site.store.entries.remove_source(name)
+    site.bot().refresh()
+    site.build.clear()
+    return go("", done="deleted")
+
+
+def _folder(site: Site) -> Path:
+    """A source is known by its path, so a file of the same name replaces the earlier upload's entries."""
+    return (site.index / "uploads").resolve()
+
+
+def _waiting(site: Site) -> list[Path]:
+    return sorted(_folder(site).glob("[!.]*"))
+
+
+def _shorten(text: str, site: Site) -> str:
+    return text.replace(f"{_folder(site)}{os.sep}", "")
+
+
+def _idle_site(request: Request) -> Site:
+    site = site_of(request)
+    if site.build.running:
+        raise RefusedError(409, "A build is running. Wait for it to finish.")
+    return site

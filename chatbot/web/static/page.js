@@ -1,0 +1,24 @@
+// Behaviour that any page can ask for with a data attribute.
+
+document.addEventListener("click", (event) => {
+  const question = event.target.closest("[data-confirm]")?.dataset.confirm;
+  if (question && !confirm(question)) {
+    event.preventDefault();
+    event.stopPropagation();
+  }
+  const language = event.target.closest("[data-language]")?.dataset.language;
+  if (language) {
+    event.preventDefault();
+    document.cookie = `chatbot_language=${language}; path=/; max-age=31536000; samesite=lax`;
+    location.reload();
+  }
+}, true);
+
+// Redraws a running job's progress each second, and loads the whole page again when the job ends.
+async function follow(panel) {
+  const response = await fetch(panel.dataset.follow).catch(() => null);
+  if (response?.status === 204 || response?.redirected) return location.replace(panel.dataset.then);
+  if (response?.ok) panel.innerHTML = await response.text();
+  setTimeout(follow, 1000, panel);
+}
+document.querySelectorAll("[data-follow]").forEach(follow);

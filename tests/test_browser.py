@@ -1,0 +1,222 @@
+"""The pages in headless Chromium. Every test also fails on a script error or a request for another host."""
+
+import json
+import shutil
+from urllib.parse import urlsplit
+
+import pytest
+from playwright.sync_api import expect
+from web_support import (
+    LITERAL,
+    OFF_TOPIC,
+    SECRET,
+    build_shop,
+    chromium,
+    new_page,
+    open_chat,
+    say,
+    serving,
+    write_faq,
+    write_logs,
+)
+
+TABS = ["", "/entries", "/review", "/why", "/activity", "/evaluation", "/settings"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture
+def problems():
+    return []
+
+
+@pytest.fixture
+def pages(browser, problems):
+    yield lambda **options: new_page(browser, problems, **options)
+    for context in browser.contexts:
+        context.close()
+    assert problems == []
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    return build_shop(tmp_path_factory.mktemp("browser"))
+
+
+@pytest.fixture
+def index(shop, tmp_path):
+    return shutil.copytree(shop, tmp_path / "index")
+
+
+def bubbles(page):
+    return page.locator("#chat .message.user, #chat .message.bot")
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def thumb_down(page):
+    with page.expect_response("**/run/predict*"):
+        page.get_by_role("button", name="Dislike").last.click()
+
+
+def test_case_17_browsers_have_their_own_histories_through_reload_and_restart(pages, index):
+    kayaks, tents = pages(), pages()
+    with serving(index, exposed=True) as server:
+        for page, thing in ((kayaks, "kayak"), (tents, "tent")):
+            open_chat(page, server.url)
+            say(page, f"I want a {thing}")
+        expect(say(kayaks, "how much?")).to_have_text("30 a day")
+        expect(say(tents, "how much?")).to_have_text("12 a day")
+        expect(kayaks.locator(".why")).to_have_count(0)
+        assert "chatbot_visitor" not in kayaks.evaluate("document.cookie")
+        tents.once("dialog", lambda dialog: dialog.accept())
+        tents.locator(".conversation .delete").click()
+        expect(bubbles(tents)).to_have_count(0)
+        expect(tents.locator(".conversation")).to_have_count(0)
+        kayaks.reload()
+        expect(bubbles(kayaks)).to_have_text(["I want a kayak", "We have those", "how much?", "30 a day"])
+    with serving(index, exposed=True, port=urlsplit(server.url).port):
+        expect(say(tents, "When do you close?")).to_have_text("We close at 5pm.")  # in the page left open
+        expect(bubbles(tents)).to_have_count(2)
+        kayaks.reload()
+        expect(bubbles(kayaks)).to_have_count(4)
+        kayaks.locator(".new").click()
+        expect(bubbles(kayaks)).to_have_count(0)
+        say(kayaks, "Can I bring my dog?")
+        expect(kayaks.locator(".conversation .title")).to_have_text(["Can I bring my dog?", "I want a kayak"])
+        press(kayaks, "I want a kayak")
+        expect(bubbles(kayaks).last).to_have_text("30 a day")
+
+
+def test_case_18_text_is_literal_in_every_panel(pages, tmp_path):
+    page = pages()
+
+    def shows(selector, scope=page):
+        expect(scope.locator(selector).filter(has_text=LITERAL).first).to_be_visible()
+        assert scope.locator("b:text-is('today'), enter, .katex").count() == 0
+
+    held = f"{LITERAL} to pat@example.com"
+    faq = write_faq(tmp_path / "faq.csv", {LITERAL: LITERAL})
+    logs = write_logs(tmp_path / "logs.jsonl", [["My address is pat@example.com", held]])
+    cases = tmp_path / "cases.jsonl"
+    cases.write_text(json.dumps({"history": [LITERAL], "accept": ["something else"]}))
+    with serving(build_shop(tmp_path / "shop")) as server:
+        server.site.store.entries.remove_source(tmp_path / "shop/faq.csv")
+        page.goto(f"{server.url}/owner")
+        page.set_input_files("[type=file]", [faq, logs])
+        press(page, "Upload and preview")
+        shows("pre")
+        page.uncheck("[name=train]")
+        press(page, "Build")
+        page.get_by_role("link", name="Chat with it").click()
+        shows(".chips button")
+        press(page, LITERAL)
+        for selector in ("#chat .message.user", "#chat .message.bot", ".title", ".why .turn.bot", ".why td"):
+            shows(selector)
+        thumb_down(page)
+        page.locator(".why").get_by_role("link", name="Edit").click()
+        expect(page.locator("[name=reply]")).to_have_value(LITERAL)
+        page.goto(f"{server.url}/owner/entries")
+        shows("article .turn.bot")
+        page.goto(f"{server.url}/owner/why")
+        page.fill("[name=turns]", LITERAL)
+        press(page, "Explain")
+        shows(".why .turn")
+        page.goto(f"{server.url}/owner/evaluation")
+        page.set_input_files("[type=file]", cases)
+        press(page, "Evaluate")
+        shows("body", page.frame_locator("iframe"))
+        server.site.store.configure(threshold=1, decline_en=LITERAL)
+        open_chat(page, server.url)
+        expect(say(page, f"{LITERAL}, please")).to_have_text(LITERAL)
+        shows(".chips button")
+        page.goto(f"{server.url}/owner/review")
+        shows("#disliked .turn.bot")
+        shows("#held .turn.bot")
+        expect(page.locator("#unanswered [name=question]")).to_have_value(f"{LITERAL}, please")
+
+
+def test_case_19_no_request_leaves_the_machine_and_every_page_fits_a_phone(pages, problems, index):
+    # Without the pages' own policy, so that anything which they tried to load would reach the recorder.
+    page = pages(viewport={"width": 360, "height": 740}, locale="zh-CN", bypass_csp=True)
+    failed = []
+    page.on("response", lambda response: response.status >= 400 and failed.append(response.url))
+    with serving(index) as server:
+        open_chat(page, server.url)
+        expect(page.locator("#send")).to_have_text("发送")
+        say(page, OFF_TOPIC)
+        expect(say(page, "怎么修改收货地址")).to_have_text("在订单页面修改。")
+        expect(page.locator(".why .bars span").first).to_be_visible()
+        expect(page.locator(".why .heat span").first).to_be_visible()
+        for path in ("/", "/docs", *(f"/owner{tab}" for tab in TABS)):
+            if path != "/":
+                page.goto(server.url + path)
+            assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
+        expect(page.locator("nav [aria-current]")).to_have_text("设置")
+        page.get_by_role("link", name="English").click()
+        expect(page.locator("nav [aria-current]")).to_have_text("Settings")
+        assert problems == failed == []
+        # The recorder does record: it stops this request inside the browser.
+        page.evaluate("fetch('http://outside.invalid/').catch(() => null)")
+        assert problems.pop() == "requested http://outside.invalid/"
+
+
+def test_upload_build_chat_thumbs_down_correct_and_get_the_right_answer(pages, tmp_path):
+    owner, visitor = pages(), pages()
+    faq = write_faq(tmp_path / "hours.csv", {"When do you close?": "At 5pm.", "Do you deliver?": "We do."})
+    with serving(tmp_path / "index", exposed=True) as server:
+        open_chat(visitor, server.url)
+        expect(visitor.locator("#masthead")).to_contain_text("chatbot build FILE")
+        press(visitor, "How long does delivery take?")
+        expect(bubbles(visitor)).to_have_count(2)
+
+        owner.goto(f"{server.url}/owner")
+        owner.fill("[name=secret]", SECRET)
+        press(owner, "Sign in")
+        owner.set_input_files("[type=file]", faq)
+        press(owner, "Upload and preview")
+        expect(owner.locator("main")).to_contain_text("2 new")
+        press(owner, "Build")
+        expect(owner.locator("main")).to_contain_text("The bot is ready")
+
+        open_chat(visitor, server.url)
+        expect(visitor.locator("#masthead .note")).to_have_count(0)
+        expect(say(visitor, "When do you close?")).to_have_text("At 5pm.")
+        thumb_down(visitor)
+        say(visitor, "Can I pay by card?")
+        visitor.reload()
+        expect(visitor.get_by_role("button", name="Disliked")).to_have_count(1)
+
+        owner.get_by_role("link", name="Review", exact=True).click()
+        for section, answer in (("#disliked", "At 6pm."), ("#unanswered", "Any card will do.")):
+            owner.fill(f"{section} [name=answer]", answer)
+            press(owner.locator(section), "Teach this answer")
+            expect(owner.locator(section)).to_contain_text("Nothing to review.")
+        expect(say(visitor, "What time do you close?")).to_have_text("At 6pm.")
+        expect(say(visitor, "Could I pay with a card?")).to_have_text("Any card will do.")
+
+
+def test_a_refused_message_stays_in_the_box_and_a_suggestion_can_be_clicked(pages, index):
+    page = pages()
+    with serving(index) as server:
+        open_chat(page, server.url)
+        page.fill("#message textarea", "a " * 5000)
+        press(page, "Send")
+        expect(page.get_by_role("alert")).to_contain_text("8,000")
+        expect(page.locator("#message textarea")).to_have_value("a " * 5000)
+        server.site.store.configure(threshold=1)
+        say(page, "what time do you close")
+        server.site.store.configure(threshold=None)
+        press(page, "When do you close?")
+        expect(bubbles(page).last).to_have_text("We close at 5pm.")
+
+        page.goto(f"{server.url}/docs")
+        page.locator("summary").first.click()
+        page.get_by_role("button", name="Send").first.click()
+        expect(page.locator("pre").first).to_contain_text("Two days.")

@@ -1,0 +1,185 @@
+"""The owner's forms, and the move from the starter bot to the user's."""
+
+import re
+import shutil
+import threading
+import time
+
+import pytest
+from store_support import files_holding
+from web_support import FAQ, OFF_TOPIC, build_shop, serving, write_faq, write_logs
+
+from chatbot import Bot
+from chatbot.sources.reading import read_sources
+from chatbot.web.pages import FOLDER, chinese
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    return build_shop(tmp_path_factory.mktemp("owner"))
+
+
+@pytest.fixture
+def server(shop, tmp_path):
+    with serving(shutil.copytree(shop, tmp_path / "index")) as running:
+        yield running
+
+
+@pytest.fixture
+def owner(server):
+    with server.client(follow_redirects=True) as client:
+        yield client
+
+
+def ask(client, text):
+    return client.post("/api/reply", json={"text": text}).json()
+
+
+def upload(client, name, content):
+    return client.post("/owner/files/upload", files={"files": (name, content)}).raise_for_status().text
+
+
+def finish(client):
+    while client.get("/owner/files/progress").status_code == 200:
+        time.sleep(0.05)
+    return client.get("/owner").text
+
+
+def build(client, **options):
+    client.post("/owner/files/build", params=options).raise_for_status()
+    return finish(client)
+
+
+def test_the_starter_is_reused_and_gives_way_to_a_bot_built_elsewhere(tmp_path):
+    index = tmp_path / "index"
+    with serving(index) as server:
+        client = server.client()
+        assert ask(client, "How long does delivery take?")["text"]
+        state = server.site.bot().store.state()
+    with serving(index) as server:
+        client = server.client(cookies=client.cookies)
+        assert client.get("/api/health").json()["starter"]
+        assert server.site.bot().store.state() == state
+        assert len(client.get("/api/conversations").json()) == 1
+        Bot.build([write_faq(tmp_path / "faq.csv", {"When do you close?": "At 5pm."})], index, minutes=0).close()
+        assert ask(client, "When do you close?")["text"] == "At 5pm."
+        assert not client.get("/api/health").json()["starter"]
+        assert len(client.get("/api/entries").json()) == 1
+
+
+def test_an_upload_replaces_the_one_of_its_name_and_removing_it_erases_it(server, owner):
+    upload(owner, "停车.csv", "question,answer\nIs there a car park?,Behind the boathouse.")
+    build(owner)
+    assert "1 new, 0 unchanged, 1 removed" in upload(
+        owner, "停车.csv", "question,answer\nIs there a car park?,Past the windmill."
+    )
+    assert ask(owner, "Is there a car park?")["text"] == "Behind the boathouse."
+    build(owner)
+    assert [each["reply"] for each in owner.get("/api/entries?q=park").json()] == ["Past the windmill."]
+    assert ask(owner, "Is there a car park?")["text"] == "Past the windmill."
+    owner.post("/owner/files/remove", data={"name": server.site.store.entries.sources()[-1].name}).raise_for_status()
+    assert files_holding(server.site.index, "windmill") == []
+
+
+def test_a_file_that_cannot_be_read_is_explained_and_changes_nothing(server, owner):
+    state = server.site.store.state()
+    preview = upload(owner, "broken.jsonl", '{"turns": ["a", "b"]}\n{oops')
+    assert re.search(r"broken\.jsonl, line 2", preview)
+    assert "/owner/files/build" not in preview
+    assert re.search(r"broken\.jsonl, line 2", build(owner))
+    assert server.site.store.state() == state
+    assert "broken.jsonl</a>" not in owner.post("/owner/files/discard", data={"name": "broken.jsonl"}).text
+
+
+def test_columns_can_be_named(owner):
+    upload(owner, "odd.csv", "one,two,three\nx,Yes we do.,Do you wax skis?\n")
+    options = {"question_column": "three", "answer_column": "two"}
+    assert "build?question_column=three" in owner.get("/owner/files/preview", params=options).text
+    build(owner, **options)
+    assert ask(owner, "Do you wax skis?")["text"] == "Yes we do."
+
+
+def test_the_old_bot_answers_and_progress_shows_during_a_build(server, owner, monkeypatch):
+    reached, go_on, report = threading.Event(), threading.Event(), server.site.build._report
+
+    def pausing(*progress):
+        report(*progress)
+        reached.set()
+        go_on.wait(60)
+
+    monkeypatch.setattr(server.site.build, "_report", pausing)
+    upload(owner, "more.csv", "question,answer\nDo you wax skis?,Yes we do.")
+    owner.post("/owner/files/build")
+    assert reached.wait(60)
+    assert "<progress" in owner.get("/owner").text
+    assert ask(owner, "When do you close?")["text"] == "We close at 5pm."
+    assert owner.post("/owner/files/build").status_code == 409
+    go_on.set()
+    assert "The bot is ready" in finish(owner)
+
+
+def test_entries_are_added_edited_paged_and_deleted(server, owner):
+    page = owner.post("/owner/entries", data={"question": "Do you wax skis?", "reply": "Yes."}).url.path
+    owner.post("/owner/entries", data={"question": "Is waxing offered?", "reply": "Yes."})
+    owner.post(page, data={"question": "Do you wax skis?", "reply": "Yes,\r\non Mondays.", "everywhere": "on"})
+    assert ask(owner, "Is waxing offered?")["text"] == "Yes,\non Mondays."
+    assert "blank" in owner.post(page, data={"question": "Do you wax skis?", "reply": ""}).text
+    owner.post(f"{page}/delete")
+    assert owner.get("/owner/entries?q=Mondays").text.count("<article") == 1
+    for number in range(21):
+        server.site.store.entries.add(f"parcel {number}", "On its way.")
+    assert "q=parcel&amp;offset=20" in owner.get("/owner/entries?q=parcel").text
+    assert owner.get("/owner/entries?q=parcel&offset=20").text.count("<article") == 1
+
+
+def test_held_replies_are_released_or_deleted_in_bulk(server, owner, tmp_path):
+    logs = [[f"I am {name}@example.com", f"Sent to {name}@example.com"] for name in "abc"]
+    upload(owner, "held.jsonl", write_logs(tmp_path / "held.jsonl", logs).read_bytes())
+    build(owner)
+    entries = server.site.store.entries
+    first, second, third = re.findall(r'name="ids" value="(\d+)"', owner.get("/owner/review").text)
+    assert owner.post("/owner/review/release").status_code == 400
+    owner.post("/owner/review/release", data={"ids": [first]})
+    owner.post("/owner/review/delete", data={"ids": [second]})
+    assert [str(entry.id) for entry in entries.held()] == [third]
+    owner.post("/owner/review/release", data={"everything": "on"})
+    assert [str(entry.id) for entry in entries.search("Sent to", held=False)] == [first, third]
+
+
+def test_settings_activity_and_dismissing(owner):
+    owner.post("/owner/settings", data={"threshold": "", "decline_en": "Ring us.", "decline_zh": "请来电。"})
+    assert [ask(owner, text)["message"] for text in (OFF_TOPIC, "嘿嘿嘿")] == ["Ring us.", "请来电。"]
+    owner.post("/owner/settings", data={"threshold": "0"})
+    reply = ask(owner, "Can I bring a pony?")
+    assert reply["text"]
+    assert owner.post("/owner/settings", data={"threshold": "7"}).status_code == 400
+    owner.post("/api/feedback", json={"conversation": reply["conversation"], "turn": 1, "rating": 1})
+    assert re.findall("<b>(.*?)</b>", owner.get("/owner/activity").text) == ["3", "33%", "1", "0"]
+    keys = re.findall(r'name="key" value="(.*?)"', owner.get("/owner/review").text)
+    assert (
+        re.findall(r'name="key" value="(.*?)"', owner.post("/owner/review/dismiss", data={"key": keys[0]}).text)
+        == keys[1:]
+    )
+
+
+def test_exports_import_again(server, owner, tmp_path):
+    def exported(what, suffix):
+        path = tmp_path / f"{what}.{suffix}"
+        path.write_bytes(owner.post("/owner/export", data={"what": what, "suffix": suffix}).content)
+        return [(entry.context, entry.reply) for entry in read_sources([path])[0].entries]
+
+    ask(owner, "Can I bring my dog?")
+    for suffix in ("csv", "xlsx", "jsonl"):
+        assert exported("entries", suffix) == [
+            (entry.context, entry.reply) for entry in server.site.store.entries.all()
+        ]
+        assert exported("conversations", suffix) == [(("Can I bring my dog?",), FAQ["Can I bring my dog?"])]
+
+
+def test_every_phrase_has_its_chinese_with_the_same_placeholders():
+    code = "".join(path.read_text("utf-8") for path in FOLDER.rglob("*") if path.suffix in (".html", ".py"))
+    phrases = {phrase for _, phrase in re.findall(r"""(?:\b_\(|translate\(language, )(["'])(.+?)\1[,)]""", code)}
+    assert len(phrases) > 100
+    assert phrases - chinese().keys() == set()
+    for english, translated in chinese().items():
+        assert set(re.findall(r"{\w+}", english)) == set(re.findall(r"{\w+}", translated))

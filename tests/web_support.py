@@ -1,0 +1,136 @@
+"""Real servers on loopback, and a real browser, for the web tests."""
+
+import csv
+import json
+import shutil
+import threading
+from contextlib import contextmanager
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+import httpx
+import pytest
+
+from chatbot import Bot
+from chatbot.web.server import create_app
+from chatbot.web.serving import bind, server_for
+from chatbot.web.site import Site
+
+SECRET = "a secret for the tests"
+BEARER = {"Authorization": f"Bearer {SECRET}"}
+LITERAL = "Press <Enter>, edit __init__.py, pay $$5 or $$9, <b>today</b>"
+OFF_TOPIC = "who painted the moon"
+FAQ = {
+    "When do you close?": "We close at 5pm.",
+    "How long does delivery take?": "Two days.\n  Three to the islands.",
+    "Can I bring my dog?": "=Dogs are welcome.",
+    "How do I finish the setup?": LITERAL,
+    "怎么修改收货地址": "在订单页面修改。",
+}
+LOGS = [
+    ["I want a kayak", "We have those", "how much?", "30 a day"],
+    ["I want a tent", "We have those", "how much?", "12 a day"],
+]
+BROWSER_FLAGS = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--no-first-run",
+]
+
+
+def write_faq(path, pairs):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([("question", "answer"), *pairs.items()])
+    return path
+
+
+def write_logs(path, dialogues):
+    roles = ("user", "assistant")
+    records = [[{"role": roles[n % 2], "content": text} for n, text in enumerate(turns)] for turns in dialogues]
+    path.write_text("".join(json.dumps({"messages": messages}) + "\n" for messages in records), encoding="utf-8")
+    return path
+
+
+def build_shop(folder, database=None):
+    sources = [write_faq(folder / "faq.csv", FAQ), write_logs(folder / "logs.jsonl", LOGS)]
+    Bot.build(sources, folder / "index", minutes=0, database=database).close()
+    return folder / "index"
+
+
+@dataclass
+class Running:
+    url: str
+    site: Site
+
+    def client(self, **options):
+        return httpx.Client(base_url=self.url, timeout=60, trust_env=False, verify=False, **options)
+
+
+@contextmanager
+def serving(index, exposed=False, database=None, port=0, throttle=None, secret=SECRET):
+    """Always on 127.0.0.1: `exposed` only configures the application as a public one."""
+    site = Site(index, database)
+    with bind("127.0.0.1", port) as listener:
+        server = server_for(create_app(site, secret, exposed, throttle))
+        listener.listen()
+        thread = threading.Thread(target=server.run, args=([listener],))
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        thread.start()
+        try:
+            yield Running(url, site)
+        finally:
+            server.should_exit = True
+            thread.join()
+            site.close()
+
+
+@contextmanager
+def chromium():
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not path:
+        pytest.skip("the browser tests need chromium on PATH")
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path, args=BROWSER_FLAGS)
+        yield browser
+        browser.close()
+
+
+def new_page(browser, problems, **options):
+    """A browser with cookies of its own. A request for any other host is stopped, and noted in `problems`."""
+
+    def stop(route):
+        problems.append(f"requested {route.request.url}")
+        route.abort()
+
+    def note(message):
+        # The browser itself stops what the page's policy forbids, and says so only here.
+        if "Content Security Policy" in message.text:
+            problems.append(message.text)
+
+    context = browser.new_context(**options)
+    context.route(lambda url: urlsplit(url).hostname != "127.0.0.1", stop)
+    page = context.new_page()
+    page.on("console", note)
+    page.on("pageerror", lambda error: problems.append(str(error)))
+    return page
+
+
+def open_chat(page, url):
+    page.goto(url)
+    page.locator("#conversations .new").wait_for()
+
+
+def say(page, text):
+    """Send a message in the chat page, and give the element of its reply."""
+    count = page.locator("#chat .message.bot").count()
+    page.locator("#message textarea").fill(text)
+    page.keyboard.press("Enter")
+    reply = page.locator("#chat .message.bot").nth(count)
+    reply.wait_for()
+    return reply
