@@ -1,0 +1,90 @@
+"""The owner's commands for a bot that is already built. They work while it serves."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from chatbot.cli import conversations, entries
+from chatbot.cli.options import DEFAULT_INDEX, Database, Index
+from chatbot.cli.stored import Json, erase_from_cache, open_store, show
+
+Replace = Annotated[bool, typer.Option("--replace", help="Erase a bot that is already at the destination.")]
+
+
+def register(app: typer.Typer) -> None:
+    app.add_typer(entries.app, name="entries")
+    app.add_typer(entries.sources, name="sources")
+    app.add_typer(conversations.app, name="conversations")
+    for command in (settings, backup, restore, move):
+        app.command()(command)
+
+
+def settings(
+    threshold: Annotated[float | None, typer.Option(help="Decline below this confidence, from 0 to 1.")] = None,
+    decline_en: Annotated[str | None, typer.Option(help="What to say when declining in English.")] = None,
+    decline_zh: Annotated[str | None, typer.Option(help="What to say when declining in Chinese.")] = None,
+    reset: Annotated[bool, typer.Option("--reset", help="Return the settings not given to their defaults.")] = False,
+    as_json: Json = False,
+    index: Index = DEFAULT_INDEX,
+    database: Database = None,
+) -> None:
+    """Show or change when and how the bot declines."""
+    given = {"threshold": threshold, "decline_en": decline_en, "decline_zh": decline_zh}
+    with open_store(index, database) as store:
+        current = store.configure(**{name: value for name, value in given.items() if reset or value is not None})
+    values = {name: getattr(current, name) for name in given}
+    if as_json:
+        show(values, (), as_json)
+        return
+    for name, value in values.items():
+        show({"name": name, "value": "(default)" if value in (None, "") else value}, ("name", "value"), as_json)
+
+
+def backup(
+    folder: Annotated[Path, typer.Argument(help="Where to put the copy. It is an index folder itself.")],
+    replace: Replace = False,
+    index: Index = DEFAULT_INDEX,
+    database: Database = None,
+) -> None:
+    """Copy the bot, with its conversations, while it serves."""
+    from chatbot.store.copying import copy_bot
+
+    with open_store(index, database) as store:
+        copy_bot(store, folder, replace=replace)
+    typer.echo(f"Backed up to {folder}.")
+
+
+def restore(
+    folder: Annotated[Path, typer.Argument(help="A folder that `chatbot backup` wrote.")],
+    replace: Replace = False,
+    keep_conversations: Annotated[
+        bool, typer.Option("--keep-conversations", help="Keep today's conversations instead of the backup's.")
+    ] = False,
+    index: Index = DEFAULT_INDEX,
+    database: Database = None,
+) -> None:
+    """Bring a backup back. Running servers follow at their next reply."""
+    from chatbot.store.copying import copy_bot
+
+    with open_store(folder, None) as store:
+        copy_bot(store, index, database, replace=replace, conversations=not keep_conversations)
+    erase_from_cache(index, database)
+    typer.echo(f"Restored from {folder}.")
+
+
+def move(
+    source: Annotated[str, typer.Argument(help="An index folder or a postgresql:// URL.")],
+    destination: Annotated[str, typer.Argument(help="An index folder or a postgresql:// URL.")],
+    replace: Replace = False,
+) -> None:
+    """Move a bot between SQLite and PostgreSQL. The source is left as it was."""
+    from chatbot.store.copying import copy_bot
+
+    with open_store(*_place(source)) as store:
+        copy_bot(store, *_place(destination), replace=replace)
+    typer.echo("The bot is at its destination. The source is unchanged: delete it once the new place serves.")
+
+
+def _place(name: str) -> tuple[Path, str | None]:
+    return (DEFAULT_INDEX, name) if "://" in name else (Path(name), None)
