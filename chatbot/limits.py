@@ -39,4 +39,4 @@ EDIT_WAIT_SECONDS = 180  # edits and imports wait for each other
 INBOX_ITEMS = 1_000  # of each sort, in the review inbox
 
 # How many of a file's contexts `evaluate` searches the whole index for, by default.
-RECALL_CONTEXTS = 200
+RECALL_CONTEXTS = 100

@@ -52,12 +52,10 @@ def evaluate(
 
 
 def _of_bot(file: Path, index: Path, database: str | None) -> "Result":
-    from contextlib import closing
-
     from chatbot.bot import Bot
     from chatbot.evaluation.cases import evaluate_bot
 
-    with closing(Bot.open(index, database)) as bot, progress_bar() as progress:
+    with Bot.open(index, database) as bot, progress_bar() as progress:
         return evaluate_bot(bot, file, progress)
 
 

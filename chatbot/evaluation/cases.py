@@ -3,12 +3,12 @@
 import heapq
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
 from chatbot import limits
-from chatbot.bot import Bot
+from chatbot.bot import Bot, check_history
 from chatbot.errors import ChatbotError, LimitError
 from chatbot.evaluation.groups import compared
 from chatbot.evaluation.metrics import calibration_error, estimate, precision_by_coverage, reliability
@@ -78,31 +78,26 @@ def evaluate_bot(bot: Bot, path: str | Path, progress: Progress = no_progress) -
 
 def _case(record: Any, path: Path, line: int) -> Case:
     history, accept = (record.get("history"), record.get("accept")) if isinstance(record, dict) else (None, None)
-    if not (_is_texts(history) and _is_texts(accept) and history and history[-1].strip()):
+    if not (_is_texts(history) and _is_texts(accept)):
         raise ChatbotError(
             f'{path}, line {line}: not a case. Write {{"history": ["user", "bot", "user"], "accept": ["reply"]}}, '
             "with an empty accept where the bot should decline."
         )
-    if not _can_be_asked(history):
-        raise LimitError(
-            f"{path}, line {line}: more than {limits.HISTORY_MESSAGES:,} messages, or one of more than "
-            f"{limits.MESSAGE_CHARACTERS:,} characters. Shorten the history."
-        )
-    return Case(line, tuple(history), tuple(accept or ()))
+    try:
+        check_history(history)
+    except ChatbotError as error:
+        raise type(error)(f"{path}, line {line}: {error}") from None
+    return Case(line, tuple(history), tuple(accept))
 
 
-def _is_texts(value: Any) -> bool:
+def _is_texts(value: Any) -> TypeGuard[list[str]]:
     return isinstance(value, list) and all(isinstance(text, str) for text in value)
-
-
-def _can_be_asked(history: list[str] | tuple[str, ...]) -> bool:
-    return len(history) <= limits.HISTORY_MESSAGES and max(map(len, history)) <= limits.MESSAGE_CHARACTERS
 
 
 def _held_out(bot: Bot, path: Path) -> tuple[list[Case], list[str]]:
     """A case for each reply in any importable file. A reply that the bot does not have should be declined."""
     read = read_source(path, ReadOptions()).entries
-    entries = [entry for entry in read if _can_be_asked(entry.context)]
+    entries = [entry for entry in read if len(entry.question) <= limits.MESSAGE_CHARACTERS]
     if not entries:
         raise LimitError(f"{path}: every question is over {limits.MESSAGE_CHARACTERS:,} characters. Shorten them.")
     wanted, digests = {compared(entry.reply) for entry in entries}, {entry.digest for entry in entries}

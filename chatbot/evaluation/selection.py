@@ -23,6 +23,7 @@ from chatbot.sources.options import ReadOptions
 from chatbot.sources.reading import read_source
 
 CHUNK = 128  # groups scored at a time
+RANDOM_ORDERS = 20
 
 
 @dataclass
@@ -57,10 +58,8 @@ def evaluate_selection(
     replies = list(survey.replies)
     selector = model if isinstance(model, Selector) else Selector.load(model, replies[:: len(replies) // 1000 + 1])
     scores, mistakes = _score(selector, groups(), len(survey.sizes), progress)
-    rows = {
-        method: {name: estimate(values) for name, values in selection_metrics(lists, flat).items()}
-        for method, flat in scores.items()
-    }
+    measured = {"random": _chance(lists)} | {method: selection_metrics(lists, flat) for method, flat in scores.items()}
+    rows = {method: {name: estimate(values) for name, values in own.items()} for method, own in measured.items()}
     counts = GroupCounts(
         read=len(survey.sizes),
         scored=int(lists.scorable.sum()),
@@ -92,17 +91,23 @@ def _survey(groups: Iterator[Group], path: Path, sample_size: int) -> _Survey:
     return survey
 
 
+def _chance(lists: Lists) -> dict[str, np.ndarray]:
+    """Each group's mean over several random orders, since one order can be lucky by several points."""
+    rng = np.random.default_rng(0)
+    draws = [selection_metrics(lists, rng.random(len(lists.labels))) for _ in range(RANDOM_ORDERS)]
+    return {name: np.mean([draw[name] for draw in draws], axis=0) for name in draws[0]}
+
+
 def _score(
     selector: Selector, groups: Iterator[Group], total: int, progress: Progress
 ) -> tuple[dict[str, np.ndarray], list[Mistake]]:
     parts: dict[str, list[np.ndarray]] = defaultdict(list)
     worst: list[Mistake] = []
-    rng, done = np.random.default_rng(0), 0
+    done = 0
     while chunk := list(islice(groups, CHUNK)):
         scored = selector.score(chunk)
         lengths = np.array([len(text) for group in chunk for text in group.candidates], float)
         for method, scores in {
-            "random": rng.random(len(lengths)),
             "length": lengths,
             "lexical": scored.lexical,
             "InferSent": scored.infersent,
