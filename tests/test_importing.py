@@ -195,14 +195,16 @@ def test_ambiguous_dates_are_not_guessed(read):
 
 
 @pytest.mark.parametrize(
-    "speakers", [("用户", "客服小王"), ("Customer", "Customer Service"), ("visitor", "Ada"), ("Bo", "Agent 7")]
+    "speakers",
+    [("用户", "客服小王"), ("Customer", "Customer Service"), ("visitor", "Ada"), ("Bo", "Agent 7"), ("Q", "A")],
 )
 def test_speakers_are_recognised(read, speakers):
     assert pairs(read("chats.csv", chat_export([""] * 4, speakers))) == CHAT
 
 
-def test_two_personal_names_need_the_option(read):
-    export = chat_export([""] * 4, ("Bo", "Ada"))
+@pytest.mark.parametrize("speakers", [("Bo", "Ada"), ("A", "Cy")])
+def test_two_personal_names_need_the_option(read, speakers):
+    export = chat_export([""] * 4, speakers)
     with pytest.raises(ChatbotError, match=r"line 2: .*--assistant"):
         read("chats.csv", export)
     assert pairs(read("chats.csv", export, assistant="Cy, ada")) == CHAT

@@ -22,7 +22,7 @@ _ROLES: tuple[tuple[Role, re.Pattern[str]], ...] = (
         "assistant",
         re.compile(
             r"(?<![a-z])(assistant|agent|(chat)?bot|(chat)?gpt|support|operator|staff|admin|seller|rep|representative"
-            r"|advis[eo]r|help ?desk|outbound|customer[ _](service|care))(?![a-z])|^(ai|model|a)$"
+            r"|advis[eo]r|help ?desk|outbound|customer[ _](service|care))(?![a-z])|^(ai|model)$"
             r"|客服|[坐座]席|机器人|機器人|助手|[卖賣商店]家|客户经理"
         ),
     ),
@@ -44,9 +44,9 @@ class Message(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def role_of(speaker: str, assistants: str | None) -> Role | None:
-    """The role that a speaker's label shows, if any. Once `assistants` are named, nobody else is one."""
+    """The role that a speaker's label shows, if any. Once `assistants` are named, only JSON's own labels join them."""
     label = speaker.strip().casefold()
-    if assistants and label in (name.strip() for name in re.split("[,，]", assistants.casefold())):
+    if assistants and label in ("assistant", "gpt", *map(str.strip, re.split("[,，]", assistants.casefold()))):
         return "assistant"
     role = next((role for role, pattern in _ROLES if pattern.search(label)), None)
     return "user" if assistants and role != "ignored" else role
