@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect
 from web_support import (
+    FAQ,
     LITERAL,
     OFF_TOPIC,
     SECRET,
@@ -215,6 +216,15 @@ def test_a_refused_message_stays_in_the_box_and_a_suggestion_can_be_clicked(page
         server.site.store.configure(threshold=None)
         press(page, "When do you close?")
         expect(bubbles(page).last).to_have_text("We close at 5pm.")
+
+        # Gradio's HTML component is a template, in two languages at once.
+        awkward = "{{value}} ${6*7} `a` @children &lt; $& \\n http://outside.invalid/ ![a](b)"
+        page.locator(".new").click()
+        expect(bubbles(page)).to_have_count(0)
+        say(page, awkward)
+        expect(bubbles(page).first).to_have_text(awkward)
+        expect(page.locator(".conversation.open .title")).to_have_text(awkward)
+        assert say(page, "How long does delivery take?").inner_text().strip() == FAQ["How long does delivery take?"]
 
         page.goto(f"{server.url}/docs")
         page.locator("summary").first.click()

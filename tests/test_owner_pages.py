@@ -178,7 +178,7 @@ def test_exports_import_again(server, owner, tmp_path):
 
 def test_every_phrase_has_its_chinese_with_the_same_placeholders():
     code = "".join(path.read_text("utf-8") for path in FOLDER.rglob("*") if path.suffix in (".html", ".py"))
-    phrases = {phrase for _, phrase in re.findall(r"""(?:\b_\(|translate\(language, )(["'])(.+?)\1[,)]""", code)}
+    phrases = {phrase for _, phrase in re.findall(r"""(?:\b_\(|translate\(language[^,]*, )(["'])(.+?)\1[,)]""", code)}
     assert len(phrases) > 100
     assert phrases - chinese().keys() == set()
     for english, translated in chinese().items():

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel, Field
 
+from chatbot.errors import ChatbotError, UnavailableError
 from chatbot.web.access import caller_of
 from chatbot.web.site import Served, site_of
 
@@ -112,6 +113,10 @@ def delete_conversation(conversation: str, bot: Served, request: Request) -> Non
 
 @router.head("/health", include_in_schema=False)
 @router.get("/health")
-def health(bot: Served, request: Request) -> Health:
+def health(request: Request) -> Health:
     """Say that the models are loaded and the database answers. Otherwise the status is 503."""
-    return Health(ready=True, revision=bot.store.state().revision, starter=site_of(request).is_starter())
+    site = site_of(request)
+    try:
+        return Health(ready=True, revision=site.bot().store.state().revision, starter=site.is_starter())
+    except ChatbotError as error:
+        raise UnavailableError(str(error)) from None

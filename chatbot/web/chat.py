@@ -5,6 +5,7 @@ any call. The store holds the conversations; the browser remembers only which on
 """
 
 import functools
+import html
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ from chatbot.store.conversations import Exchange
 from chatbot.web.access import caller_of
 from chatbot.web.api import new_conversation
 from chatbot.web.pages import language_of, render, translate
+from chatbot.web.refusals import told
 from chatbot.web.site import Site
 from chatbot.web.why import why_panel
 
@@ -66,7 +68,7 @@ class View:
 def mount_chat(app: FastAPI, site: Site) -> dict[int, int]:
     """Put the page at the root. Gives the number of inputs of each of its functions, for the gate."""
     blocks = ChatPage(site).blocks
-    fonts = ["system-ui", "sans-serif"]  # Gradio's default theme would fetch its fonts from Google
+    fonts = ["Plex", "system-ui", "sans-serif"]  # Gradio's default theme would fetch its fonts from Google
     theme = gr.themes.Base(primary_hue="teal", font=fonts, font_mono=["monospace"])
     gr.mount_gradio_app(
         app,
@@ -115,7 +117,9 @@ class ChatPage:
                 )
                 self.prompts = _panel("prompts")
                 with gr.Row(elem_id="composer"):
-                    self.box = gr.Textbox(elem_id="message", container=False, autofocus=True, max_lines=5, min_width=0)
+                    self.box = gr.Textbox(
+                        label="Message", elem_id="message", container=False, autofocus=True, max_lines=5, min_width=0
+                    )
                     self.button = gr.Button("", elem_id="send", scale=0, min_width=0)
             with gr.Column(elem_id="reasons", min_width=0):
                 self.why = _panel("why")
@@ -129,7 +133,7 @@ class ChatPage:
             except ValidationError:
                 return {self.prompts: self._prompts(request, error="The chat page makes no such call.")}
             except ChatbotError as error:
-                return {self.prompts: self._prompts(request, error=str(error))}
+                return {self.prompts: self._prompts(request, error=told(_http(request), error))}
 
         outputs = [
             self.view,
@@ -215,8 +219,8 @@ def _panel(name: str) -> gr.HTML:
 
 
 def _messages(exchange: Exchange) -> list[dict[str, object]]:
-    # Gradio would strip the indentation of a plain string.
+    # With Markdown off Gradio still renders HTML, and it would strip the indentation of a plain string.
     return [
-        {"role": "user", "content": {"type": "text", "text": exchange.message}},
-        {"role": "assistant", "content": {"type": "text", "text": exchange.shown}},
+        {"role": "user", "content": {"type": "text", "text": html.escape(exchange.message)}},
+        {"role": "assistant", "content": {"type": "text", "text": html.escape(exchange.shown)}},
     ]

@@ -1,5 +1,6 @@
 """How the server says no: one status for each kind of error, and one shape of answer for each kind of client."""
 
+import logging
 from http import HTTPStatus
 
 from pydantic import BaseModel
@@ -7,7 +8,9 @@ from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
 from chatbot.errors import ChatbotError, LimitError, NotFoundError, UnavailableError
-from chatbot.web.pages import page
+from chatbot.web.pages import language_of, page, translate
+
+logger = logging.getLogger(__name__)
 
 
 class RefusedError(ChatbotError):
@@ -36,17 +39,26 @@ def status_of(error: ChatbotError) -> int:
     return next((status for kind, status in kinds if isinstance(error, kind)), 400)
 
 
+def told(request: HTTPConnection, error: ChatbotError) -> str:
+    """The error's message, unless it would show a visitor where the database is."""
+    caller = request.scope.get("caller")
+    if isinstance(error, UnavailableError) and not (caller and caller.owner):
+        logger.warning("%s", error)
+        return translate(language_of(request), "The bot cannot answer just now. Try again in a moment.")
+    return str(error)
+
+
 def refusal(request: HTTPConnection, error: ChatbotError) -> Response:
     status, path = status_of(error), request.scope["path"]
     response: Response
     if path.startswith("/owner"):
         if status == 401:
             return RedirectResponse("/owner/sign-in", 303)
-        response = page(request, "error.html", status, message=str(error))
+        response = page(request, "error.html", status, message=told(request, error))
     elif path.startswith("/gradio_api/"):
-        response = JSONResponse({"error": str(error)}, status)
+        response = JSONResponse({"error": told(request, error)}, status)
     else:
-        cause = Cause(message=str(error), type=HTTPStatus(status).name.lower())
+        cause = Cause(message=told(request, error), type=HTTPStatus(status).name.lower())
         response = JSONResponse(Refusal(error=cause).model_dump(), status)
     if status in (429, 503):
         response.headers["Retry-After"] = "1"

@@ -1,17 +1,15 @@
 """Upload, preview and build; and the sources that the bot was built from."""
 
-import os
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Request
 from starlette.responses import Response
 
-from chatbot.bot import Bot
 from chatbot.errors import ChatbotError
 from chatbot.privacy import hold_private
-from chatbot.records import Progress
+from chatbot.records import Progress, Source
 from chatbot.reporting import describe
 from chatbot.sources.options import ReadOptions
 from chatbot.sources.reading import SUFFIXES, read_sources
@@ -42,7 +40,6 @@ def files(request: Request) -> Response:
         accept=",".join((*SUFFIXES, ".gz")),
         counts=site.store.entries.counts(),
         sources=site.store.entries.sources(),
-        uploads=str(_folder(site)),
     )
 
 
@@ -62,15 +59,15 @@ def preview(request: Request, options: Options) -> Response:
     sources, problems = [], {}
     for path in waiting:
         try:
-            sources += read_sources([path], options)
+            sources.append(_read(path, options))
         except ChatbotError as error:
-            problems[path.name] = _shorten(str(error), site)
+            problems[path.name] = str(error)
     sources = hold_private(sources)
     return show(
         request,
         "files",
         "preview.html",
-        described={Path(source.name).name: _shorten("\n".join(describe(source)), site) for source in sources},
+        described={Path(source.name).name: "\n".join(describe(source)) for source in sources},
         problems=problems,
         change=site.store.entries.preview(sources),
         options=asdict(options),
@@ -92,14 +89,15 @@ def build(request: Request, options: Options, train: Flag = False) -> Response:
         raise ChatbotError("No file is waiting. Upload one first.")
 
     def work(progress: Progress) -> str:
-        minutes = None if train else 0
-        bot = Bot.build(paths, site.index, minutes=minutes, database=site.database, options=options, progress=progress)
-        bot.close()
+        from chatbot import building  # here, because the trainer would slow the server's start
+
+        sources = [_read(path, options) for path in paths]
+        report = building.build(sources, site.index, site.database, None, None if train else 0, progress)
         # The store has the entries now. A copy left here would keep text that the owner later erases.
         for path in paths:
             path.unlink(missing_ok=True)
         site.bot().refresh()
-        return _shorten("\n".join(bot.report.lines() if bot.report else ()), site)
+        return "\n".join(report.lines())
 
     site.build.start(work)
     return go("")
@@ -120,16 +118,20 @@ def remove(request: Request, name: Text = "") -> Response:
 
 
 def _folder(site: Site) -> Path:
-    """A source is known by its path, so a file of the same name replaces the earlier upload's entries."""
-    return (site.index / "uploads").resolve()
+    return site.index / "uploads"
 
 
 def _waiting(site: Site) -> list[Path]:
     return sorted(_folder(site).glob("[!.]*"))
 
 
-def _shorten(text: str, site: Site) -> str:
-    return text.replace(f"{_folder(site)}{os.sep}", "")
+def _read(path: Path, options: ReadOptions) -> Source:
+    """Named without the bot's folder, so that the next upload of that name replaces it on any server."""
+    try:
+        [source] = read_sources([path], options)
+    except ChatbotError as error:
+        raise ChatbotError(str(error).replace(str(path), path.name)) from None
+    return replace(source, name=f"uploads/{path.name}")
 
 
 def _idle_site(request: Request) -> Site:

@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request
 from starlette.responses import Response
 
+from chatbot.bot import DECLINE_EN, DECLINE_ZH, DEFAULT_THRESHOLD
 from chatbot.web.access import OWNER_COOKIE, caller_of
 from chatbot.web.gate import address_of
 from chatbot.web.owner.forms import Text, go, show
@@ -16,7 +17,15 @@ router = APIRouter()
 
 @router.get("/settings")
 def settings(request: Request, bot: Served) -> Response:
-    return show(request, "settings", "settings.html", settings=bot.store.settings(), threshold=bot.threshold)
+    return show(
+        request,
+        "settings",
+        "settings.html",
+        settings=bot.store.settings(),
+        threshold=DEFAULT_THRESHOLD,
+        default_en=DECLINE_EN,
+        default_zh=DECLINE_ZH,
+    )
 
 
 @router.post("/settings")
