@@ -1,9 +1,9 @@
 """The records that cross module borders."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from hashlib import blake2b
-from typing import Literal
+from typing import Literal, TypeVar
 
 Kind = Literal["faq", "log"]
 KINDS: tuple[Kind, ...] = ("faq", "log")
@@ -119,3 +119,15 @@ def by_reply(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
     for entry in entries:
         groups.setdefault(entry.reply, []).append(entry)
     return groups
+
+
+T = TypeVar("T")
+
+
+def chunks(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def numbered(texts: Iterable[str]) -> dict[str, int]:
+    """Each distinct text and its number, so that it is encoded once."""
+    return {text: number for number, text in enumerate(dict.fromkeys(texts))}

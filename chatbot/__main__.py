@@ -1,0 +1,3 @@
+from chatbot.cli.main import main
+
+main()

@@ -1,0 +1,166 @@
+"""The Python API. The command line, the HTTP API and the web pages all go through it."""
+
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from chatbot import limits
+from chatbot.errors import ChatbotError, LimitError
+from chatbot.records import Candidate, Explanation, Progress, Reply, by_reply, no_progress
+from chatbot.sources.options import ReadOptions
+from chatbot.store.checks import check_text
+from chatbot.text.folding import is_chinese
+
+# Numerical libraries load when a bot is opened, so that `import chatbot` and `chatbot --help` stay instant.
+if TYPE_CHECKING:
+    import numpy as np
+
+    from chatbot.reporting import BuildReport
+
+DEFAULT_THRESHOLD = 0.4
+DECLINE_EN = "Sorry, I don't have an answer to that."
+DECLINE_ZH = "抱歉，这个问题我还没有答案。"
+_SUGGESTIONS = 3
+_BATCH = 64
+
+
+def check_history(history: Sequence[str]) -> list[str]:
+    """The turns that the models read. An earlier turn may be blank, as the bot's is where it declined."""
+    if isinstance(history, str) or not isinstance(history, Sequence) or not history:
+        raise ChatbotError("The history must be a list of turns that ends with the visitor's message.")
+    if len(history) > limits.HISTORY_MESSAGES:
+        raise LimitError(f"The history has {len(history):,} turns, and the limit is {limits.HISTORY_MESSAGES:,}.")
+    *earlier, message = history[-limits.CONTEXT_TURNS :]
+    turns = [check_text(turn, "earlier turn", limits.CELL_CHARACTERS, blank=True) for turn in earlier]
+    return [turn.strip() for turn in (*turns, check_text(message, "message", limits.MESSAGE_CHARACTERS))]
+
+
+class Bot:
+    """Thread-safe. It follows every change to its store, by any process, at its next reply."""
+
+    report: "BuildReport | None" = None  # set by `build`
+
+    def __init__(self, index: Path, database: str | None) -> None:
+        from chatbot.store.store import Store
+
+        self.index, self.database = index, database
+        self.store = Store.open(index, database)
+        self.entries, self.conversations = self.store.entries, self.store.conversations
+        self._lock = threading.RLock()
+        try:
+            from chatbot.serving import Serving
+
+            self._serving = Serving(self.store, index)
+        except BaseException:
+            self.store.close()
+            raise
+
+    @classmethod
+    def open(cls, index: str | Path = "index", database: str | None = None) -> Self:
+        return cls(Path(index), database)
+
+    @classmethod
+    def build(
+        cls,
+        sources: Sequence[str | Path],
+        index: str | Path = "index",
+        *,
+        model: str | Path | None = None,
+        minutes: float | None = None,
+        database: str | None = None,
+        options: ReadOptions | None = None,
+        progress: Progress = no_progress,
+    ) -> Self:
+        """Add files or folders to the bot in `index`, or start one. `minutes` bounds training; 0 skips it."""
+        from chatbot.sources.reading import read_sources
+
+        read = read_sources([sources] if isinstance(sources, str | Path) else sources, options or ReadOptions())
+        from chatbot.building import build
+
+        report = build(read, Path(index), database, Path(model) if model else None, minutes, progress)
+        bot = cls.open(index, database)
+        bot.report = report
+        return bot
+
+    def close(self) -> None:
+        with self._lock:
+            self._serving.close()
+            self.store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def reply(self, text: str, conversation: str | None = None, visitor: str = "") -> Reply:
+        """Answer a message. With a conversation's name, its history is read and the exchange is stored."""
+        if conversation is None:
+            return self.answer([text])
+        with self._lock:
+            reply = self.answer([*self.history(conversation, visitor), text])
+            return replace(reply, turn=self.conversations.append(conversation, visitor, text, reply))
+
+    def history(self, conversation: str, visitor: str = "", before: int | None = None) -> list[str]:
+        """A stored conversation's latest turns, as `answer` takes them."""
+        exchanges = self.conversations.recent(conversation, visitor, limits.CONTEXT_TURNS // 2, before)
+        return [turn for exchange in exchanges for turn in (exchange.message, exchange.reply or "")]
+
+    def answer(self, history: Sequence[str]) -> Reply:
+        """Answer the last of these turns, which alternate between the visitor and the bot. Nothing is stored."""
+        from chatbot.ranking.responder import rank
+
+        turns = check_history(history)
+        with self._lock:
+            self._serving.follow()
+            ranking, settings, threshold = rank(self._serving.library, turns), self._serving.settings, self._threshold()
+        candidates, times = tuple(ranking.candidates), dict(ranking.milliseconds)
+        confidence = candidates[0].confidence if candidates else 0.0
+        if candidates and confidence >= threshold:
+            return Reply(candidates[0].text, candidates[0].text, confidence, candidates, (), times)
+        decline = settings.decline_zh or DECLINE_ZH if is_chinese(turns[-1]) else settings.decline_en or DECLINE_EN
+        return Reply(None, decline, confidence, candidates, tuple(ranking.close_questions[:_SUGGESTIONS]), times)
+
+    def answer_all(self, histories: Iterable[Sequence[str]]) -> Iterator[Reply]:
+        """`answer` for each history, with their messages encoded side by side."""
+        waiting = iter(histories)
+        while batch := [check_history(history) for history in islice(waiting, _BATCH)]:
+            with self._lock:
+                library = self._serving.library
+                read = slice(None) if "log" in library.shelves else slice(-1, None)
+                library.cache.messages([turn for history in batch for turn in history[read]])
+            yield from map(self.answer, batch)
+
+    def explain(self, history: Sequence[str], candidate: Candidate) -> Explanation:
+        from chatbot.ranking.explaining import explain
+
+        return explain(self._serving.library.model, check_history(history), candidate)
+
+    def encode(self, texts: Sequence[str]) -> "np.ndarray":
+        """InferSent's unit vectors [texts, width]. Their inner products compare meanings."""
+        return self._serving.library.model.encode(texts)
+
+    def examples(self, count: int) -> list[str]:
+        """Questions to offer a visitor. They come from the FAQ alone: logs are the owner's."""
+        groups = by_reply(self.entries.search(limit=40 * count, kind="faq", held=False))
+        return [group[0].question for group in groups.values()][:count]
+
+    def refresh(self) -> None:
+        """Catch up with the store now, and erase deleted entries from the cache."""
+        with self._lock:
+            self._serving.follow()
+            self._serving.erase_unused()
+
+    @property
+    def threshold(self) -> float:
+        """The bot declines when its confidence is below this."""
+        with self._lock:
+            self._serving.follow()
+            return self._threshold()
+
+    def _threshold(self) -> float:
+        chosen = self._serving.settings.threshold
+        return DEFAULT_THRESHOLD if chosen is None else chosen

@@ -1,0 +1,72 @@
+"""`chatbot ask`."""
+
+import json
+from pathlib import Path
+from typing import IO, Annotated
+
+import typer
+
+from chatbot import limits
+from chatbot.bot import Bot, check_history
+from chatbot.cli.options import DEFAULT_INDEX, Database, Index
+from chatbot.errors import ChatbotError, LimitError
+from chatbot.records import Reply
+
+
+def ask(
+    text: Annotated[str | None, typer.Argument(metavar="[TEXT]", help="The message.")] = None,
+    index: Index = DEFAULT_INDEX,
+    conversation: Annotated[
+        str | None, typer.Option(metavar="ID", help="Continue and store this conversation.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the confidence and the candidates too.")] = False,
+    batch: Annotated[
+        Path | None, typer.Option(metavar="FILE", allow_dash=True, help='JSON lines of {"history": […]}; - is stdin.')
+    ] = None,
+    database: Database = None,
+) -> None:
+    """Answer one message, or a file of histories."""
+    if batch and text is None and conversation is None:
+        with typer.open_file(str(batch), "rb") as lines:
+            histories = _read_histories(lines, "stdin" if str(batch) == "-" else str(batch))
+        with Bot.open(index, database) as bot:
+            for reply in bot.answer_all(histories):
+                typer.echo(_as_json(reply))
+    elif text is not None and not batch:
+        check_history([text])
+        with Bot.open(index, database) as bot:
+            reply = bot.reply(text, conversation)
+        typer.echo(_as_json(reply) if as_json else "\n".join([reply.message, *(f"  - {q}" for q in reply.suggestions)]))
+    else:
+        raise ChatbotError(
+            "Give either a message or --batch FILE. A batch stores nothing, so it takes no --conversation."
+        )
+
+
+def _read_histories(file: IO[bytes], name: str) -> list[list[str]]:
+    """All of them before any is answered, so that a bad line fails at once."""
+    histories = []
+    for number, line in enumerate(iter(lambda: file.readline(limits.REQUEST_BYTES + 1), b""), 1):
+        try:
+            if len(line) > limits.REQUEST_BYTES:
+                raise LimitError(f"The line is longer than the limit of {limits.REQUEST_BYTES:,} bytes.")
+            if line.strip():
+                histories.append(check_history(json.loads(line)["history"]))
+        except ChatbotError as error:
+            raise type(error)(f"{name}, line {number}: {error}") from None
+        except (ValueError, KeyError, TypeError, RecursionError):
+            raise ChatbotError(f'{name}, line {number}: write one {{"history": ["…"]}} a line, in UTF-8.') from None
+    if not histories:
+        raise ChatbotError(f'{name} is empty. Write one {{"history": ["…"]}} a line.')
+    return histories
+
+
+def _as_json(reply: Reply) -> bytes:
+    candidates = [
+        {"text": each.text, "confidence": round(each.confidence, 4), "source": each.entry.source, "row": each.entry.row}
+        for each in reply.candidates
+    ]
+    fields = {"text": reply.text, "message": reply.message, "confidence": round(reply.confidence, 4)}
+    return json.dumps(
+        fields | {"suggestions": reply.suggestions, "candidates": candidates}, ensure_ascii=False
+    ).encode()

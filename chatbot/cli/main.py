@@ -1,0 +1,40 @@
+"""The `chatbot` command."""
+
+import logging
+import sys
+
+import typer
+
+from chatbot.cli import manage
+from chatbot.cli.ask import ask
+from chatbot.cli.build import build
+from chatbot.cli.evaluate import evaluate
+from chatbot.cli.serve import serve
+from chatbot.cli.train import train
+from chatbot.errors import ChatbotError
+
+app = typer.Typer(
+    help="A chatbot that answers only with replies a person wrote.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (build, ask, serve, train, evaluate):
+    app.command()(command)
+manage.register(app)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    log = logging.getLogger("chatbot")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        app(arguments, prog_name="chatbot")
+    except ChatbotError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        sys.exit(
+            f"Error: {error.filename or 'The system'}: {error.strerror or error}. Check the path, its rights and the disk."
+        )

@@ -1,0 +1,64 @@
+"""The sizes of a model, as saved beside its weights."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+EncoderName = Literal["lstm", "gru", "bigru-last", "bilstm-mean", "bilstm-max", "self-attentive", "convnet"]
+MODEL_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class WordsConfig:
+    """Which word model the weights were trained on."""
+
+    name: str  # a Hugging Face name, a folder, or "classic"
+    revision: str = ""  # the hub's commit, or a digest of the folder
+
+
+CLASSIC = WordsConfig("classic")
+ENGLISH = WordsConfig("sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41")
+MULTILINGUAL = WordsConfig(
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
+)
+
+
+@dataclass(frozen=True)
+class InferSentConfig:
+    encoder: EncoderName = "bilstm-max"
+    units: int = 128
+    dropout: float = 0.15
+
+
+@dataclass(frozen=True)
+class IMNConfig:
+    layers: int = 2
+    units: int = 64
+    aggregation_units: int = 48
+    hidden: int = 128
+    projection: int = 64  # 0: the paper's matching, with no projection, match features or turn embedding
+    characters: bool = False
+    dropout: float = 0.15
+    turns: int = 20
+
+
+PAPER_IMN = IMNConfig(
+    layers=3, units=200, aggregation_units=200, hidden=256, projection=0, characters=True, dropout=0.2, turns=10
+)
+
+
+@dataclass(frozen=True)
+class Blend:
+    """Weights of the three scores when given candidates are ranked, fitted on the validation groups."""
+
+    lexical: float = 5.0
+    infersent: float = 0.5
+    imn: float = 0.5
+
+
+@dataclass(frozen=True)
+class ModelConfig:
+    words: WordsConfig
+    infersent: InferSentConfig = field(default_factory=InferSentConfig)
+    imn: IMNConfig = field(default_factory=IMNConfig)
+    blend: Blend = field(default_factory=Blend)
+    format: int = MODEL_FORMAT

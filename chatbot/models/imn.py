@@ -1,0 +1,219 @@
+"""The Interactive Matching Network (Gu, Ling and Liu, 2019), in the order of the paper's five layers.
+
+`docs/models.md` lists every departure from the paper.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import linear, normalize, one_hot
+
+from chatbot import limits
+from chatbot.models.bilstm import BiLSTM
+from chatbot.models.config import IMNConfig
+from chatbot.models.spans import Spans
+from chatbot.models.words import TokenBatch
+
+# A candidate is a reply that might follow the context, or a stored question that might mean the same.
+Role = Literal["reply", "question"]
+
+ALPHABET = 96  # printable ASCII; 0 is padding and any other character
+KEY_WIDTH = 128
+_MATCH_FEATURES = 5
+_NEVER = -1e4
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """Messages after layers 1 and 2. They do not depend on the pairing, so they can be cached."""
+
+    ids: Tensor  # [tokens]
+    states: Tensor  # [tokens, 2 × units]
+    keys: Tensor  # [tokens, KEY_WIDTH]: the frozen states, shortened; no columns at the paper's settings
+    spans: Spans
+
+
+@dataclass(frozen=True)
+class _Side:
+    """One side of B × K pairs, padded. The context is [B, 1, T, …] and the candidates are [B, K, L, …]."""
+
+    ids: Tensor
+    states: Tensor
+    keys: Tensor
+    real: Tensor
+
+    @classmethod
+    def of(cls, encoded: Encoded, rows: np.ndarray, real: np.ndarray) -> "_Side":
+        parts = (encoded.spans.take(part, rows) for part in (encoded.ids, encoded.states, encoded.keys))
+        return cls(*parts, encoded.spans.tensor(real))  # type: ignore[call-arg]
+
+
+@dataclass(frozen=True)
+class _Match:
+    """What one side's tokens found on the other side."""
+
+    attention: Tensor  # [B, K, own tokens, other tokens]
+    features: Tensor | None  # [B, K, own tokens, _MATCH_FEATURES]
+
+
+class IMN(nn.Module):
+    rarity: Tensor
+
+    def __init__(self, config: IMNConfig, width: int, vocabulary: int) -> None:
+        super().__init__()
+        self.config = config
+        state, summary = 2 * config.units, 4 * config.aggregation_units
+        # 1. Word representation
+        self.spelling = nn.ModuleList(nn.Conv1d(ALPHABET, 50, size) for size in (3, 4, 5) if config.characters)
+        # 2. Attentive hierarchical recurrent encoder
+        inputs = [width + 50 * len(self.spelling), *[state] * (config.layers - 1)]
+        self.layers = nn.ModuleList(BiLSTM(size, config.units) for size in inputs)
+        self.layer_mix = nn.Parameter(torch.zeros(config.layers))
+        # 3. Matching
+        if config.projection:
+            self.key = nn.Linear(width, KEY_WIDTH)
+            self.register_buffer("rarity", torch.ones(vocabulary))
+            self.sharpness = nn.Parameter(torch.tensor(1.0))
+            self.projection = nn.Linear(4 * state, config.projection)
+            self.feature_projection = nn.Linear(_MATCH_FEATURES, config.projection, bias=False)
+            # A turn's age also tells its speaker. The last two rows mark a candidate's role.
+            self.place = nn.Embedding(config.turns + 2, config.projection)
+            nn.init.normal_(self.place.weight, std=0.02)
+        # 4. Aggregation
+        self.over_tokens = BiLSTM(config.projection or 4 * state, config.aggregation_units)
+        self.over_turns = BiLSTM(summary, config.aggregation_units)
+        # 5. Prediction
+        self.predict = nn.Sequential(
+            nn.Dropout(config.dropout),
+            nn.Linear(2 * summary, config.hidden),
+            nn.ReLU(),
+            nn.Dropout(config.dropout),
+            nn.Linear(config.hidden, 1),
+        )
+
+    @property
+    def _rate(self) -> float:
+        return self.config.dropout * self.training
+
+    def encode(self, words: TokenBatch) -> Encoded:
+        """Layers 1 and 2: each message on its own."""
+        states, spans = words.states, words.spans
+        if self.config.characters and words.letters is not None:
+            distinct, back = words.letters.unique(dim=0, return_inverse=True)
+            letters = one_hot(distinct, ALPHABET).mul(distinct[..., None] > 0).float().mT  # [words, ALPHABET, 18]
+            spelled = torch.cat([layer(letters).relu().amax(2) for layer in self.spelling], 1)
+            states = torch.cat([states, spelled.index_select(0, back)], 1)
+        states = spans.dropout(states, self._rate)
+        outputs = []
+        for layer in self.layers:
+            states = spans.dropout(layer(states, spans), self._rate)
+            outputs.append(states)
+        mixed = (torch.stack(outputs) * self.layer_mix.softmax(0)[:, None, None]).sum(0)
+        keys = normalize(self.key(words.states).float()) if self.config.projection else mixed[:, :0]
+        return Encoded(words.ids, mixed, keys, spans)
+
+    def forward(
+        self, encoded: Encoded, contexts: Sequence[Sequence[int]], candidates: np.ndarray, role: Role = "reply"
+    ) -> Tensor:
+        """Layers 3 to 5: logits [B, K]. Contexts (oldest turn first) and candidates number messages of `encoded`."""
+        spans, (batch, count) = encoded.spans, candidates.shape
+        contexts = [self.budget(context, spans.lengths) for context in contexts]
+        context, candidate = self._sides(encoded, contexts, candidates)
+        context_match, candidate_match = self._match(context, candidate)
+
+        # 4a. Each turn, and each candidate, becomes one vector. Turns come in the order [B, K, turn].
+        turns = Spans(np.repeat([len(each) for each in contexts], count), spans.device)
+        turn_lengths = np.concatenate([np.tile(spans.lengths[each], count) for each in contexts])
+        ages = turns.lengths[turns.owners] - 1 - turns.positions
+        roles = np.full(batch * count, self.config.turns + (role == "question"))
+        turn_vectors = self._aggregate(context, candidate, context_match, turn_lengths, ages)
+        candidate_vectors = self._aggregate(
+            candidate, context, candidate_match, spans.lengths[candidates].ravel(), roles
+        )
+        # 4b. The turns become one vector.
+        context_vectors = self.over_turns.summarise(turn_vectors, turns, self._rate)
+        # 5. Prediction
+        return self.predict(torch.cat([context_vectors, candidate_vectors], 1)).view(batch, count).float()
+
+    def budget(self, context: Sequence[int], lengths: np.ndarray) -> list[int]:
+        """The latest whole turns, up to the one that passes the token budget."""
+        turns = list(context[-self.config.turns :])
+        later = np.cumsum(lengths[turns][::-1]) - lengths[turns][::-1]
+        return turns[-int((later < limits.CONTEXT_TOKENS).sum()) :]
+
+    def attention(self, encoded: Encoded, context: Sequence[int], candidate: int) -> Tensor:
+        """The share of a candidate's attention that falls on each token of a context within the budget."""
+        _, match = self._match(*self._sides(encoded, [list(context)], np.array([[candidate]])))
+        return match.attention[0, 0].mean(0)
+
+    def _sides(self, encoded: Encoded, contexts: list[list[int]], candidates: np.ndarray) -> tuple[_Side, _Side]:
+        spans = encoded.spans
+        _, rows = spans.select(np.concatenate(contexts))
+        places, real = Spans([spans.lengths[context].sum() for context in contexts]).padded()
+        context = _Side.of(encoded, rows[places][:, None], real[:, None])
+        chosen, rows = spans.select(candidates.ravel())
+        places, real = (each.reshape(*candidates.shape, -1) for each in chosen.padded())
+        return context, _Side.of(encoded, rows[places], real)
+
+    def _match(self, context: _Side, candidate: _Side) -> tuple[_Match, _Match]:
+        """3. Bidirectional global matching: a candidate against the whole context, and back."""
+
+        def products(own: Tensor, other: Tensor) -> Tensor:  # [B, K, L, T]
+            return (own.flatten(1, 2) @ other[:, 0].mT).unflatten(1, own.shape[1:3])
+
+        logits = products(candidate.states, context.states)
+        on_context = on_candidate = None
+        if self.config.projection:
+            # Padding repeats a real token, so it cannot change a maximum.
+            cosines = products(candidate.keys, context.keys)
+            same = candidate.ids[..., None] == context.ids[:, :, None]
+            logits = logits + 10 * self.sharpness * cosines
+            on_context = self._features(context, cosines.max(2).values, same.any(2))
+            on_candidate = self._features(candidate, cosines.max(3).values, same.any(3))
+        to_candidate = (logits + _NEVER * ~candidate.real[..., None]).softmax(2).mT
+        to_context = (logits + _NEVER * ~context.real[:, :, None]).softmax(3)
+        return _Match(to_candidate, on_context), _Match(to_context, on_candidate)
+
+    def _features(self, side: _Side, best: Tensor, occurs: Tensor) -> Tensor:
+        rarity = self.rarity[side.ids].expand_as(best)
+        return 2 * torch.stack([best, occurs.float(), rarity, best * rarity, occurs * rarity], -1)
+
+    def _aggregate(self, own: _Side, other: _Side, match: _Match, lengths: np.ndarray, places: np.ndarray) -> Tensor:
+        """4a. A BiLSTM over each message's [x, a, x·a, x−a], where a is what token x attended to."""
+        spans = Spans(lengths, own.states.device)
+        real = own.real.expand(match.attention.shape[:3]).flatten().nonzero()[:, 0]
+        if match.features is not None:
+            tokens = _factored(self.projection.weight, self.projection.bias, own.states, other.states, match.attention)
+            tokens = (tokens + self.feature_projection(match.features)).flatten(0, 2).index_select(0, real)
+            tokens = (tokens + spans.take(self.place.weight, places[spans.owners]).to(tokens.dtype)).relu()
+        elif torch.is_grad_enabled():
+            attended = _attend(match.attention, other.states)
+            states = own.states.expand_as(attended)
+            tokens = torch.cat([states, attended, states * attended, states - attended], -1).flatten(0, 2)[real]
+        else:
+            gates = _factored(*self.over_tokens.input_layer(), own.states, other.states, match.attention)
+            return self.over_tokens.summarise_gates(gates, real.cpu().numpy()[spans.starts], lengths)
+        return self.over_tokens.summarise(tokens, spans, self._rate)
+
+
+def _attend(attention: Tensor, values: Tensor) -> Tensor:
+    """attention @ values, without copying values that all K candidates share."""
+    if values.shape[1] == 1:
+        return (attention.flatten(1, 2) @ values[:, 0]).unflatten(1, attention.shape[1:3])
+    return attention @ values
+
+
+def _factored(weight: Tensor, bias: Tensor, own: Tensor, other: Tensor, attention: Tensor) -> Tensor:
+    """W·[x; a; x·a; x−a] + b, with a = attention @ other, as (W₁+W₄)·x + b + attention @ ((W₂−W₄)·other) + W₃·(x·a).
+
+    Only the last product is as large as the pairs: the others are made once for the context and once a candidate.
+    """
+    plain, attended, product, difference = weight.chunk(4, 1)
+    total = _attend(attention, linear(other, attended - difference)).add_(linear(own, plain + difference, bias))
+    products = _attend(attention, other)
+    products = products * own.to(products.dtype)
+    return total.flatten(0, 2).addmm_(products.flatten(0, 2), product.T.to(total.dtype)).view_as(total)

@@ -1,0 +1,127 @@
+"""A word model with the networks trained on it, and their stored form: JSON and safetensors, never pickle."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import cache
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import torch
+from pydantic import TypeAdapter
+from safetensors import SafetensorError
+from safetensors.torch import load, save
+from torch import Tensor
+
+from chatbot.errors import ChatbotError
+from chatbot.models.classic import ClassicWords
+from chatbot.models.config import CLASSIC, MODEL_FORMAT, ModelConfig, WordsConfig
+from chatbot.models.contextual import ContextualWords
+from chatbot.models.imn import IMN
+from chatbot.models.infersent import InferSent
+from chatbot.models.judge import Judge
+from chatbot.models.words import TokenBatch, Words
+from chatbot.records import chunks
+from chatbot.text.bags import Bags
+from chatbot.text.folding import needs_multilingual
+
+SHIPPED = Path(__file__).parent.parent / "weights"
+SPELLING_BUCKETS = 1 << 18
+
+
+def shipped_name(texts: Sequence[str]) -> str:
+    """The folder under `SHIPPED` whose word model reads these texts."""
+    return "multilingual" if needs_multilingual(texts) else "english"
+
+
+@cache
+def contextual_words(config: WordsConfig) -> ContextualWords:
+    """Frozen, so every model in the process can share it."""
+    return ContextualWords(config)
+
+
+def read_folder(folder: Path) -> dict[str, bytes]:
+    if not (folder / "infersent.safetensors").is_file():
+        raise ChatbotError(f"{folder} holds no model. Make one with `chatbot train DATA --out {folder}`.")
+    paths = [*folder.glob("*.json"), *folder.glob("*.safetensors")]
+    return {path.name: path.read_bytes() for path in paths}
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    staged = path.with_name(f".{path.name}.{os.getpid()}")
+    staged.write_bytes(content)
+    staged.replace(path)
+
+
+@dataclass
+class Model:
+    config: ModelConfig
+    words: Words
+    infersent: InferSent
+    imn: IMN
+    judge: Judge
+    spelling_rarity: np.ndarray  # from 0 to 1 for each hashed character n-gram, in the training text
+
+    @classmethod
+    def untrained(cls, config: ModelConfig, words: Words, judge: Judge) -> Self:
+        infersent = InferSent(config.infersent, words.width).eval()
+        imn = IMN(config.imn, words.width, words.vocabulary).eval()
+        return cls(config, words, infersent, imn, judge, np.ones(SPELLING_BUCKETS, np.float32))
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        return cls.from_files(read_folder(folder))
+
+    @classmethod
+    def from_files(cls, files: Mapping[str, bytes]) -> Self:
+        try:
+            config = TypeAdapter(ModelConfig).validate_json(files["config.json"])
+            if config.format > MODEL_FORMAT:
+                raise ChatbotError(f"The model has format {config.format}, newer than {MODEL_FORMAT}. Upgrade chatbot.")
+            words = ClassicWords.from_files(files) if config.words == CLASSIC else contextual_words(config.words)
+            model = cls.untrained(config, words, Judge.from_weights(load(files["judge.safetensors"])))
+            model.infersent.load_state_dict(load(files["infersent.safetensors"]))
+            model.imn.load_state_dict(load(files["imn.safetensors"]))
+            model.spelling_rarity = load(files["spelling.safetensors"])["rarity"].float().numpy()
+        except (KeyError, ValueError, RuntimeError, SafetensorError) as error:
+            cause = str(error).splitlines()[0]
+            raise ChatbotError(f"The model's files are damaged or incomplete ({cause}). Train it again.") from error
+        return model
+
+    def files(self) -> dict[str, bytes]:
+        return self.words.files() | {
+            "config.json": (json.dumps(asdict(self.config), indent=2) + "\n").encode(),
+            "judge.safetensors": save(self.judge.state_dict()),
+            "spelling.safetensors": _halved({"rarity": torch.from_numpy(self.spelling_rarity)}),
+            "imn.safetensors": _halved(self.imn.state_dict()),
+            "infersent.safetensors": _halved(self.infersent.state_dict()),
+        }
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, content in self.files().items():
+            write_atomically(folder / name, content)
+
+    @torch.inference_mode()
+    def encode(self, texts: Sequence[str]) -> np.ndarray:
+        """InferSent's unit vectors [texts, width]. Their inner products compare meanings."""
+        sentences = (self.infersent(TokenBatch.of(self.words.encode(each), self.device)) for each in chunks(texts, 256))
+        vectors = [self.infersent.meanings(each).cpu() for each in sentences]
+        return torch.cat([torch.zeros(0, self.words.width), *vectors]).numpy()
+
+    def rarity(self, bags: Bags) -> np.ndarray:
+        return self.spelling_rarity[bags.terms % SPELLING_BUCKETS]
+
+    @property
+    def device(self) -> torch.device:
+        return self.infersent.log_scale.device
+
+    def to(self, device: torch.device | str) -> None:
+        self.infersent.to(device)
+        self.imn.to(device)
+
+
+def _halved(weights: dict[str, Tensor]) -> bytes:
+    return save({name: weight.detach().cpu().half().contiguous() for name, weight in weights.items()})

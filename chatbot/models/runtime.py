@@ -1,0 +1,25 @@
+"""Choices that depend on the machine, made when the program runs."""
+
+import os
+from functools import cache
+
+import torch
+
+
+def exact() -> bool:
+    """Whether CHATBOT_EXACT asks for the reference path: float32 models and exhaustive search."""
+    return os.environ.get("CHATBOT_EXACT", "") not in ("", "0")
+
+
+def training_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+@cache
+def _has_bfloat16() -> bool:
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+def low_precision(device: torch.device) -> torch.autocast:
+    """bfloat16 products on a CPU that has instructions for them. Elsewhere they are slower than float32."""
+    return torch.autocast("cpu", torch.bfloat16, enabled=device.type == "cpu" and _has_bfloat16() and not exact())

@@ -1,0 +1,77 @@
+"""Recall from chat logs, and the evidence for each entry: is it the right kind of reply, about the right thing?"""
+
+import numpy as np
+import torch
+
+from chatbot.ranking.facts import fact_evidence, shared_facts
+from chatbot.ranking.pool import Pool, Query, table
+from chatbot.recall.library import Library
+from chatbot.recall.profiles import ASKED, BEFORE, CONTEXT, CONTEXT_PHRASES, REPLY, SAID, vectors_of
+from chatbot.recall.shelf import dense_keys
+from chatbot.recall.topics import Phrases
+from chatbot.text.phrases import merge_turns
+
+DENSE, LEXICAL = 56, 24  # entries recalled each way
+_ON_TOPIC = 300
+
+
+def recall_logs(library: Library, query: Query) -> Pool | None:
+    shelf = library.shelves["log"]
+    key = dense_keys("log", query.vectors[None])[0]
+    history = Phrases.of([merge_turns([each.phrases for each in query.messages], CONTEXT_PHRASES)], shelf.usage)
+    # Of the conversations about the same thing, take the moments that also call for the same kind of reply.
+    rows, overlap = shelf.lexical_search(history.topics(), _ON_TOPIC)
+    if len(rows):
+        fit = (torch.from_numpy(shelf.dense.vectors(rows)) @ torch.from_numpy(key)).numpy()
+        rows = rows[np.argsort(-(fit + overlap / overlap[0]), kind="stable")[:LEXICAL]]
+    entries, profiles = library.read(shelf, np.concatenate([shelf.dense.search(key, DENSE), rows]))
+    if not entries:
+        return None
+
+    vectors, own = vectors_of(profiles), query.vectors
+    like = torch.einsum("evw,qw->vqe", vectors, own).numpy()  # [the entry's vector, the query's, entries]
+    recall = (torch.from_numpy(dense_keys("log", vectors)) @ torch.from_numpy(key)).numpy()
+    contexts = Phrases.of([profile.context for profile in profiles], shelf.usage)
+    replies = Phrases.of([profile.reply for profile in profiles], shelf.usage)
+    said, answering = vectors[:, SAID], vectors[:, REPLY]
+    agreement = np.stack([
+        same_kind(said @ said.T, answering @ answering.T).numpy(),
+        ((answering @ answering.T).clamp(min=0) ** 2).numpy(),
+        shared_facts(replies),
+    ])  # fmt: skip
+
+    turns, given = np.array([len(entry.context) for entry in entries]), set(query.turns[-2::-2])
+    columns = {
+        "follows": like[REPLY, CONTEXT],
+        "same situation": like[CONTEXT, CONTEXT],
+        "same message": like[ASKED, ASKED],
+        "same turn before": like[BEFORE, BEFORE],
+        "reply like message": like[SAID, ASKED],
+        "reply like turn before": like[SAID, BEFORE],
+        "fit to its own context": (answering * vectors[:, CONTEXT]).sum(1).numpy(),
+        "opens its conversation": turns == 1,
+        "distance in turns": np.abs(np.log(turns / len(query.turns))),
+        "given before": np.array([entry.reply in given for entry in entries]),
+        "reply length": np.log1p([len(profile.reply) for profile in profiles]),
+        "opening message": len(query.turns) == 1,
+        "message length": np.log(len(query.messages[-1].ids)),
+        "stored entries": np.log(shelf.usage.entries),
+        **fact_evidence(history, contexts, replies),
+    }
+    for name, logits in (("follows", 15 * like[REPLY, CONTEXT]), ("recall", 8 * recall)):
+        for way, support in enumerate(consensus(agreement, logits)):
+            columns[f"{name} consensus {way}"] = support
+    order = np.argsort(-recall, kind="stable")
+    evidence = table(columns, len(entries))[order]
+    return Pool("log", query, [entries[n] for n in order], recall[order], evidence, agreement[:, order][:, :, order])
+
+
+def same_kind(meanings: torch.Tensor, replies: torch.Tensor) -> torch.Tensor:
+    """From the cosines of two replies' meanings and of their tower vectors, whether either could stand for the other."""
+    return torch.sigmoid(14 * ((meanings + replies) / 2 - 0.62))
+
+
+def consensus(agreement: np.ndarray, logits: np.ndarray) -> np.ndarray:
+    """[ways, entries]: how much of the likely replies' weight agrees with each one."""
+    weights = np.exp(logits - logits.max())
+    return (agreement * (weights / weights.sum())).sum(2)

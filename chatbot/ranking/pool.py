@@ -1,0 +1,46 @@
+"""A conversation as the stages see it, and the entries that recall found for it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from torch import Tensor
+
+from chatbot.recall.cache import Cache
+from chatbot.recall.messages import Message, sentences_of
+from chatbot.recall.profiles import context_vectors
+from chatbot.records import Entry, Kind
+
+
+@dataclass(frozen=True)
+class Query:
+    turns: tuple[str, ...]
+    messages: list[Message]
+    vectors: Tensor  # [5, width]: a profile's, with no reply
+
+    @classmethod
+    def of(cls, cache: Cache, turns: Sequence[str]) -> Self:
+        messages = cache.messages(turns)
+        vectors = context_vectors(cache.model, sentences_of(cache.model, messages), [range(len(turns))])
+        return cls(tuple(turns), messages, vectors[0].cpu())
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Recalled entries in recall's order, with the evidence for each."""
+
+    kind: Kind
+    query: Query
+    entries: list[Entry]
+    recall: np.ndarray  # [entries]
+    evidence: np.ndarray  # [entries, features]
+    agreement: np.ndarray  # [ways, entries, entries]: how far two entries' replies say the same, from 0 to 1
+
+
+def table(columns: dict[str, np.ndarray | float], rows: int) -> np.ndarray:
+    """[rows, columns]. The judge's weights depend on the columns' order."""
+    evidence = np.empty((rows, len(columns)), np.float32)
+    for number, column in enumerate(columns.values()):
+        evidence[:, number] = column
+    return evidence

@@ -1,0 +1,97 @@
+"""Response selection: score candidates that are given, as the Ubuntu and Douban benchmarks do."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import torch
+
+from chatbot import limits
+from chatbot.models.model import SHIPPED, Model, shipped_name
+from chatbot.models.words import TokenBatch, Tokens
+from chatbot.records import Group, chunks, numbered
+from chatbot.text.spelling import spellings
+
+
+@dataclass(frozen=True)
+class SelectionScores:
+    """One value a candidate, in the groups' order."""
+
+    lexical: np.ndarray
+    infersent: np.ndarray
+    imn: np.ndarray
+    pipeline: np.ndarray
+
+
+class Selector:
+    def __init__(self, model: Model, read: Callable[[Sequence[str]], list[Tokens]] | None = None) -> None:
+        self.model = model
+        self._read = read or model.words.encode
+
+    @classmethod
+    def load(cls, model: Path | None, sample: Sequence[str]) -> Self:
+        """The model in a folder, or the shipped one for the sample's language."""
+        return cls(Model.load(model or SHIPPED / shipped_name(sample)))
+
+    def score(self, groups: Sequence[Group]) -> SelectionScores:
+        infersent, imn = self.neural(groups)
+        lexical, blend = np.concatenate([self._lexical(group) for group in groups]), self.model.config.blend
+        pipeline = blend.lexical * lexical + blend.infersent * infersent + blend.imn * imn
+        return SelectionScores(lexical, infersent, imn, pipeline)
+
+    def neural(self, groups: Sequence[Group]) -> tuple[np.ndarray, np.ndarray]:
+        """InferSent's and IMN's logits."""
+        # Similar lengths go together, since a batch is padded to its longest context.
+        order = sorted(range(len(groups)), key=lambda number: sum(map(len, groups[number].context)))
+        pairs = 160 if self.model.device.type == "cpu" else 1280
+        scores: dict[int, np.ndarray] = {}
+        for chunk in chunks(order, max(1, pairs // max(len(group.candidates) for group in groups))):
+            scores.update(zip(chunk, self._neural([groups[number] for number in chunk]), strict=True))
+        infersent, imn = np.concatenate([scores[number] for number in range(len(groups))], 1)
+        return infersent, imn
+
+    @torch.inference_mode()
+    def context_vectors(self, contexts: Sequence[Sequence[str]]) -> np.ndarray:
+        vectors = []
+        for chunk in chunks([context[-limits.CONTEXT_TURNS :] for context in contexts], 64):
+            number = numbered(turn for context in chunk for turn in context)
+            rows = [[number[turn] for turn in context] for context in chunk]
+            vectors.append(self.model.infersent.contexts(self.model.infersent(self._words(list(number))), rows))
+        return (torch.cat(vectors) * self.model.infersent.scale).cpu().numpy()
+
+    @torch.inference_mode()
+    def reply_vectors(self, texts: Sequence[str]) -> np.ndarray:
+        infersent = self.model.infersent
+        vectors = [infersent.replies(infersent(self._words(chunk))) for chunk in chunks(texts, 256)]
+        return torch.cat(vectors).cpu().numpy()
+
+    def _words(self, texts: Sequence[str]) -> TokenBatch:
+        return TokenBatch.of(self._read(texts), self.model.device)
+
+    @torch.inference_mode()
+    def _neural(self, groups: list[Group]) -> list[np.ndarray]:
+        infersent, imn = self.model.infersent, self.model.imn
+        recent = [group.context[-limits.CONTEXT_TURNS :] for group in groups]
+        number = numbered(text for texts in (*recent, *(group.candidates for group in groups)) for text in texts)
+        words, width = self._words(list(number)), max(len(group.candidates) for group in groups)
+        contexts = [[number[turn] for turn in context] for context in recent]
+        candidates = np.array([np.resize([number[text] for text in group.candidates], width) for group in groups])
+        sentences = infersent(words)
+        replies = words.spans.take(infersent.replies(sentences), candidates)
+        logits = infersent.scale * (replies * infersent.contexts(sentences, contexts)[:, None]).sum(2).float()
+        both = torch.stack([logits, imn(imn.encode(words), contexts, candidates)], 1).cpu().numpy()
+        # Equal texts must tie exactly, and a batched product need not give equal rows equal last bits.
+        return [
+            scores[:, [group.candidates.index(text) for text in group.candidates]]
+            for scores, group in zip(both, groups, strict=True)
+        ]
+
+    def _lexical(self, group: Group) -> np.ndarray:
+        """The TF-IDF cosine of each candidate's character n-grams with the context's."""
+        bags = spellings([*group.candidates, *group.context[-limits.CONTEXT_TURNS :]])
+        vectors, count = bags.weighted(self.model.rarity(bags) ** 2).dense(), len(group.candidates)
+        context, candidates = np.sqrt((vectors[count:] ** 2).sum(0)), vectors[:count]
+        norms = np.linalg.norm(candidates, axis=1) * np.linalg.norm(context)
+        return (candidates * context).sum(1) / np.maximum(norms, 1e-9)

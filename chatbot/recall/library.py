@@ -1,0 +1,87 @@
+"""The shelves of a bot, kept in step with its entries."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from chatbot.errors import UnavailableError
+from chatbot.models.model import Model
+from chatbot.recall.cache import Cache
+from chatbot.recall.profiles import Profile
+from chatbot.recall.shelf import Shelf, Supply
+from chatbot.records import KINDS, Entry, Kind, Progress, no_progress
+
+Fetch = Callable[[Sequence[int]], dict[int, Entry]]
+_FEW_CHANGES = 200
+
+
+class ChangedError(UnavailableError):
+    """An entry was deleted while it was being indexed."""
+
+
+class Library:
+    """Shelves hold only digests. Entries come from `fetch` at each search, so a deleted one is never served."""
+
+    def __init__(self, model: Model, fetch: Fetch, folder: Path | None = None) -> None:
+        self.model, self._fetch, self._folder = model, fetch, folder
+        self.cache = Cache(model, folder / "encoded.db" if folder else None)
+        self.shelves: dict[Kind, Shelf] = {}
+
+    @classmethod
+    def of(cls, model: Model, entries: Sequence[Entry], cache: Cache | None = None) -> Self:
+        """A library of the given entries, in memory."""
+        known = {entry.digest: entry for entry in entries}
+        library = cls(model, lambda digests: {each: known[each] for each in digests})
+        library.cache = cache or library.cache
+        library.cache.fill(entries, no_progress)
+        for kind in KINDS:
+            library.follow(kind, np.array([key for key, entry in known.items() if entry.kind == kind], np.int64))
+        return library
+
+    def follow(self, kind: Kind, digests: np.ndarray, progress: Progress = no_progress, publish: bool = False) -> bool:
+        """Make a shelf hold exactly these entries, from whatever is nearest to hand. Tells whether it had to change."""
+        digests = np.unique(digests)
+        path = self._folder / f"{kind}.index" if self._folder else None
+        shelf = self.shelves.pop(kind, None)
+        if not len(digests):
+            if path:
+                path.unlink(missing_ok=True)
+            return shelf is not None
+        changes = shelf.distance(digests) if shelf else len(digests)
+        if path and (not shelf or changes > _FEW_CHANGES):
+            del shelf  # two of a large index need not fit in memory
+            shelf = Shelf.load(kind, path)
+            changes = shelf.distance(digests) if shelf else len(digests)
+        supply = Supply(self.model, self._profiles, self._questions)
+        if not shelf or (changes and not shelf.can_reach(digests)):
+            shelf, publish = Shelf.build(kind, digests, supply, progress), True
+        elif changes:
+            shelf.update(digests, supply, progress)
+        if path and changes and (publish or changes > _FEW_CHANGES):
+            shelf.save(path)
+        self.shelves[kind] = shelf
+        return bool(changes)
+
+    def read(self, shelf: Shelf, rows: np.ndarray) -> tuple[list[Entry], list[Profile]]:
+        """The entries in these rows that are still served, in order and once each."""
+        digests = list(dict.fromkeys(shelf.digests[rows].tolist()))
+        entries = self._fetch(digests)
+        profiles, served = self.cache.profiles(entries), [each for each in digests if each in entries]
+        return [entries[each] for each in served], [profiles[each] for each in served]
+
+    def _entries(self, digests: Sequence[int]) -> dict[int, Entry]:
+        entries = self._fetch(digests) if digests else {}
+        if len(entries) < len(digests):
+            raise ChangedError("The entries keep changing while they are indexed. Try again.")
+        return entries
+
+    def _profiles(self, digests: Sequence[int]) -> list[Profile]:
+        found = self.cache.stored(digests)
+        found |= self.cache.profiles(self._entries([each for each in digests if each not in found]))
+        return [found[each] for each in digests]
+
+    def _questions(self, digests: Sequence[int]) -> list[str]:
+        entries = self._entries(digests)
+        return [entries[each].question for each in digests]

@@ -1,0 +1,48 @@
+"""What a conversation is about: the names and numbers among its phrases, weighted by how recently they came up."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from chatbot.recall.lexical import ECHOED, MARKED, REPLIED, USED, Usage
+from chatbot.text.bags import Bags
+from chatbot.text.phrases import CAPITAL, CHINESE, NUMBER, PHRASE
+
+
+@dataclass(frozen=True)
+class Phrases:
+    """The phrases of several texts or conversations, with what the stored logs say about each."""
+
+    bags: Bags  # weighted by rarity
+    ages: np.ndarray
+    marks: np.ndarray
+    unseen: np.ndarray  # no stored entry has it
+    specific: np.ndarray  # from 0 to 1: how surely it is a name or a fact, rather than wording
+    echoed: np.ndarray  # from 0 to 1: how often a reply that has it repeats it from the conversation
+
+    @classmethod
+    def of(cls, arrays: Sequence[np.ndarray], usage: Usage) -> Self:
+        joined = np.frombuffer(b"".join(array.data for array in arrays), PHRASE)
+        terms, marks = np.ascontiguousarray(joined["term"]), np.ascontiguousarray(joined["marks"])
+        counts = usage.of(terms)
+        rarity = usage.rarity(counts[USED])
+        marked = (counts[MARKED] + (marks & (NUMBER | CAPITAL) > 0)) / (counts[USED] + 1)
+        # Chinese has no capitals. There a name is a rare phrase that is not just the askers' way of talking.
+        replied = (counts[REPLIED] + 0.7) / (counts[USED] + 1)
+        unmarked = np.where(marks & CHINESE, np.float32(0.9), np.float32(0.25)) * np.minimum(1.5 * replied, 1)
+        specific = np.maximum(marked, unmarked) * np.clip(2 * rarity - 0.5, 0, 1)
+        rows = np.repeat(np.arange(len(arrays)), [len(array) for array in arrays])
+        echoed = (counts[ECHOED] + 0.3) / (counts[REPLIED] + 1)
+        return cls(
+            Bags(len(arrays), rows, terms, rarity), joined["age"].copy(), marks, counts[USED] == 0, specific, echoed
+        )
+
+    def fading(self, rate: float) -> np.ndarray:
+        """`rate` to the power of each phrase's age."""
+        return (rate ** np.arange(256)).astype(np.float32)[self.ages]
+
+    def topics(self) -> Bags:
+        """The weights by which lexical recall compares conversations."""
+        return self.bags.weighted((0.3 * self.bags.weights + self.specific) * self.fading(0.85)).unit()

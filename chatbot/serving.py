@@ -1,0 +1,94 @@
+"""A store's model and caches, ready to rank, and following every change to the store."""
+
+import shutil
+from collections.abc import Mapping
+from contextlib import suppress
+from hashlib import blake2b
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock, Timeout
+
+from chatbot.models import runtime
+from chatbot.models.model import SHIPPED, Model, read_folder
+from chatbot.recall.library import ChangedError, Library
+from chatbot.records import KINDS
+from chatbot.store.state import Settings, State
+from chatbot.store.store import Store
+
+SHIPPED_FILE = "shipped"  # a stored model with this one file means the package's weights of that name
+_CACHE_FORMAT = b"1"
+_TRIES = 5
+
+
+def model_files(stored: Mapping[str, bytes]) -> Mapping[str, bytes]:
+    return read_folder(SHIPPED / stored[SHIPPED_FILE].decode()) if SHIPPED_FILE in stored else stored
+
+
+def fingerprint(files: Mapping[str, bytes], *extra: bytes) -> str:
+    content = blake2b(b"".join(extra), digest_size=8)
+    for name in sorted(files):
+        content.update(files[name])
+    return content.hexdigest()
+
+
+def cache_folder(index: Path, files: Mapping[str, bytes]) -> Path:
+    """Named for all that the vectors depend on, so another model's are never read. The judge only reads them."""
+    encoding = {name: content for name, content in files.items() if name != "judge.safetensors"}
+    return index / "cache" / fingerprint(encoding, _CACHE_FORMAT, bytes(runtime.exact()))
+
+
+def build_lock(index: Path) -> FileLock:
+    return FileLock(index / "build.lock", blocking=False)
+
+
+def tidy_cache(library: Library, folder: Path) -> None:
+    """Erase what no served entry needs. The caller holds the build lock: a build's entries are not served yet."""
+    library.cache.keep_only(np.concatenate([np.zeros(0, np.int64), *(each.live for each in library.shelves.values())]))
+    for other in folder.parent.glob("*"):
+        if other != folder:
+            shutil.rmtree(other, ignore_errors=True)
+
+
+class Serving:
+    """Not thread-safe."""
+
+    library: Library
+    settings: Settings
+
+    def __init__(self, store: Store, index: Path) -> None:
+        self._store, self._index = store, index
+        self._state: State | None = None
+        self._model: str | None = None
+        self.follow()
+
+    def follow(self) -> None:
+        """One small query when nothing has changed."""
+        for _ in range(_TRIES - 1):
+            with suppress(ChangedError):
+                return self._follow()
+        return self._follow()
+
+    def erase_unused(self) -> None:
+        with suppress(Timeout, OSError), build_lock(self._index):
+            self.follow()
+            tidy_cache(self.library, self._folder)
+
+    def close(self) -> None:
+        self.library.cache.close()
+
+    def _follow(self) -> None:
+        state = self._store.state()
+        if state == self._state:
+            return
+        if state.model != self._model:
+            name, stored = self._store.model_files()
+            files = model_files(stored)
+            model = Model.from_files(files)
+            if self._model is not None:
+                self.close()
+            self._model, self._folder = name, cache_folder(self._index, files)
+            self.library = Library(model, self._store.entries.by_digest, self._folder)
+        for kind in KINDS:
+            self.library.follow(kind, self._store.entries.digests(kind))
+        self.settings, self._state = self._store.settings(), state

@@ -1,0 +1,54 @@
+"""Weighted bags of hashed terms, many at a time."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Bags:
+    """A sparse matrix with one row a text, sorted by row."""
+
+    size: int
+    rows: np.ndarray
+    terms: np.ndarray  # uint32 hashes
+    weights: np.ndarray  # float32
+
+    @classmethod
+    def count(cls, size: int, rows: np.ndarray, terms: np.ndarray) -> Self:
+        """Bags of the given occurrences, with 1 + log(count) as the weight."""
+        keys, counts = np.unique(rows.astype(np.int64) << 32 | terms, return_counts=True)
+        return cls(size, keys >> 32, keys.astype(np.uint32), 1 + np.log(counts, dtype=np.float32))
+
+    def weighted(self, factors: np.ndarray) -> "Bags":
+        return Bags(self.size, self.rows, self.terms, self.weights * factors.astype(np.float32))
+
+    def totals(self, values: np.ndarray) -> np.ndarray:
+        """The sum in each bag of a value given for every term."""
+        return np.bincount(self.rows, values, self.size)
+
+    def unit(self) -> "Bags":
+        return self.weighted(1 / np.maximum(np.sqrt(self.totals(self.weights**2)), 1e-9)[self.rows])
+
+    def heaviest(self, count: int) -> "Bags":
+        """At most `count` terms of each bag. Weights must lie from 0 to 1."""
+        order = np.argsort(self.rows - self.weights.astype(np.float64) / 2)
+        places = np.arange(len(order)) - np.searchsorted(self.rows, np.arange(self.size))[self.rows]
+        kept = np.sort(order[places < count])
+        return Bags(self.size, self.rows[kept], self.terms[kept], self.weights[kept])
+
+    def dense(self) -> np.ndarray:
+        """[bags, the terms that occur in any of them]"""
+        terms, columns = np.unique(self.terms, return_inverse=True)
+        matrix = np.zeros((self.size, len(terms)), np.float32)
+        matrix[self.rows, columns] = self.weights
+        return matrix
+
+
+def look_up(keys: np.ndarray, values: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """The value of each wanted key, or 0. `keys` is sorted."""
+    if not len(keys):
+        return np.zeros(len(wanted), values.dtype)
+    places = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+    return np.where(keys[places] == wanted, values[places], 0)

@@ -1,0 +1,46 @@
+"""A message's words and word pairs, with the marks by which names and numbers show."""
+
+import re
+from itertools import pairwise
+from zlib import crc32
+
+import numpy as np
+
+from chatbot.text.folding import fold
+from chatbot.text.segmenting import split_words
+
+PHRASE = np.dtype([("term", "<u4"), ("marks", "u1"), ("age", "u1")])  # age: turns before the last
+NUMBER, CAPITAL, CHINESE, PAIR = 1, 2, 4, 8
+
+_READ_CHARACTERS = 1_000
+_CAPITALISED = re.compile(r"(?<=[^.!?\n])[ (\"'-]([A-Z][^\W_]+)")  # not at the start of a sentence
+_DIGIT = re.compile(r"\d")
+
+
+def phrases(text: str) -> np.ndarray:
+    """The distinct phrases of a text, as `PHRASE` records sorted by term."""
+    text = text[:_READ_CHARACTERS]
+    capitalised = {fold(word) for word in _CAPITALISED.findall(text)}
+    words = [(_singular(word), _marks(word, capitalised)) for word in split_words(text)]
+    found = {crc32(word.encode()): marks for word, marks in words}
+    for (first, first_marks), (second, second_marks) in pairwise(words):
+        marks = (first_marks | second_marks) & NUMBER | first_marks & second_marks
+        found[crc32(f"{first} {second}".encode())] = marks | PAIR
+    return np.array([(term, found[term], 0) for term in sorted(found)], PHRASE)
+
+
+def merge_turns(turns: list[np.ndarray], most: int) -> np.ndarray:
+    """The `most` latest phrases of a conversation, sorted by term, each with the age of its last mention."""
+    merged = np.frombuffer(bytearray().join(turn.data for turn in reversed(turns)), PHRASE)
+    merged["age"] = np.repeat(np.arange(len(turns)), [len(turn) for turn in reversed(turns)])
+    return merged[np.unique(merged["term"][:most], return_index=True)[1]]
+
+
+def _marks(word: str, capitalised: set[str]) -> int:
+    if word >= "\u3400":
+        return CHINESE
+    return NUMBER if _DIGIT.search(word) else CAPITAL if word in capitalised else 0
+
+
+def _singular(word: str) -> str:
+    return word[:-1] if len(word) > 3 and word[-1] == "s" and word[-2] != "s" else word

@@ -1,0 +1,61 @@
+"""A run's state on disk, so that it resumes after a stop."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor, nn
+
+from chatbot.models.model import write_atomically
+
+
+@dataclass
+class Standing:
+    job: int  # a digest of the data and settings: only the same job resumes
+    seconds: float = 0.0
+    step: int = 0
+    seen: int = 0
+    first: dict[str, float] = field(default_factory=dict)  # validation scores by network
+    best: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass
+class Run:
+    networks: nn.ModuleDict
+    optimiser: torch.optim.Optimizer
+    standing: Standing
+    best_weights: dict[str, Tensor] = field(default_factory=dict)
+
+    def save(self, path: Path) -> None:
+        states = self.optimiser.state_dict()["state"]
+        tensors = {f"optimiser/{at}/{name}": each for at, state in states.items() for name, each in state.items()}
+        tensors |= {f"now/{name}": weight for name, weight in self.networks.state_dict().items()}
+        tensors |= {f"best/{name}": weight for name, weight in self.best_weights.items()}
+        tensors = {name: tensor.detach().cpu().clone() for name, tensor in tensors.items()}
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, save(tensors, {"standing": json.dumps(asdict(self.standing))}))
+
+    def resume(self, path: Path) -> bool:
+        """Continue from the file, if it is whole and belongs to this job."""
+        parts: dict[str, dict[str, Tensor]] = {"optimiser": {}, "now": {}, "best": {}}
+        try:
+            with safe_open(path, "pt") as saved:
+                standing = Standing(**json.loads(saved.metadata()["standing"]))
+                if standing.job != self.standing.job:
+                    return False
+                for key in saved.keys():  # noqa: SIM118
+                    part, name = key.split("/", 1)
+                    parts[part][name] = saved.get_tensor(key)
+        except (FileNotFoundError, SafetensorError):
+            return False
+        states: dict[int, dict[str, Tensor]] = {}
+        for key, tensor in parts["optimiser"].items():
+            at, name = key.split("/")
+            states.setdefault(int(at), {})[name] = tensor
+        self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": states})
+        self.networks.load_state_dict(parts["now"])
+        self.standing, self.best_weights = standing, parts["best"]
+        return True

@@ -1,0 +1,82 @@
+"""Entries as batches of training examples."""
+
+import random
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+import torch
+
+from chatbot.models.words import Tokens, Words
+from chatbot.records import Entry, Group, by_reply, chunks, digest
+
+_LONGEST_RUN = 24  # entries of one dialogue that stay together
+_CACHE_BYTES = 4 << 30
+
+
+class TokenCache:
+    """The frozen word states of texts already read, up to a bound on memory."""
+
+    def __init__(self, words: Words) -> None:
+        self._words = words
+        self._known: dict[str, Tokens] = {}
+        self._bytes = 0
+
+    def read(self, texts: Sequence[str]) -> list[Tokens]:
+        missing = [text for text in texts if text not in self._known]
+        fresh = {
+            text: Tokens(tokens.ids, torch.from_numpy(tokens.states).half().numpy(), tokens.letters)
+            for text, tokens in zip(missing, self._words.encode(missing), strict=True)
+        }
+        if self._bytes < _CACHE_BYTES:
+            self._known.update(fresh)
+            self._bytes += sum(tokens.states.nbytes + 500 for tokens in fresh.values())
+        return [self._known.get(text) or fresh[text] for text in texts]
+
+
+def texts_of(entries: Sequence[Entry]) -> list[str]:
+    return list(dict.fromkeys(text for entry in entries for text in (*entry.context, entry.reply)))
+
+
+def hold_out(entries: Sequence[Entry], most: int, share: float) -> tuple[list[Entry], list[Entry]]:
+    """Training and held-out log entries. A dialogue stays whole, and on the same side when others are added."""
+    bound = min(share, most / max(len(entries), 1)) * 2**63
+    held = {dialogue for dialogue in {entry.dialogue for entry in entries} if digest(str(dialogue)) < bound}
+    return [each for each in entries if each.dialogue not in held], [each for each in entries if each.dialogue in held]
+
+
+def with_distractors(entries: Sequence[Entry]) -> list[Group]:
+    """Each entry's reply among up to nine from other dialogues. A distractor never equals the reply."""
+    rng, groups = random.Random(0), []
+    for entry in entries:
+        drawn = rng.sample(entries, min(30, len(entries)))
+        others = list(dict.fromkeys(each.reply for each in drawn if each.dialogue != entry.dialogue))
+        if others := [text for text in others if text != entry.reply][:9]:
+            groups.append(Group(entry.context, (entry.reply, *others), (True, *[False] * len(others))))
+    return groups
+
+
+def dialogue_batches(entries: Sequence[Entry], size: int, rng: random.Random) -> Iterator[list[Entry]]:
+    """Endless batches of whole dialogues: each turn is encoded once, and serves as a reply and as context."""
+    dialogues = [list(group) for _, group in groupby(entries, key=lambda entry: entry.dialogue)]
+    runs = [run for dialogue in dialogues for run in chunks(dialogue, min(_LONGEST_RUN, size))]
+    batch: list[Entry] = []
+    while True:
+        rng.shuffle(runs)
+        for run in runs:
+            batch += run
+            if len(batch) >= min(size, len(entries)):
+                yield batch
+                batch = []
+
+
+def phrasings(entries: Sequence[Entry]) -> list[list[str]]:
+    """The questions of each FAQ answer that has several."""
+    groups = [list(dict.fromkeys(entry.question for entry in group)) for group in by_reply(entries).values()]
+    return [questions for questions in groups if len(questions) > 1]
+
+
+def paraphrase_batches(faqs: Sequence[list[list[str]]], size: int, rng: random.Random) -> Iterator[list[list[str]]]:
+    """Endless batches of two phrasings an answer. A batch comes from one FAQ, so its answers are hard to tell apart."""
+    while True:
+        faq = rng.choice(faqs)
+        yield [rng.sample(questions, 2) for questions in rng.sample(faq, min(size, len(faq)))]

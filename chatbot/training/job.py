@@ -1,0 +1,152 @@
+"""`chatbot train`: from data files to a model folder."""
+
+import random
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import torch
+from safetensors.torch import load
+
+from chatbot.errors import ChatbotError
+from chatbot.models.classic import ClassicWords
+from chatbot.models.config import CLASSIC, PAPER_IMN, EncoderName, InferSentConfig, ModelConfig
+from chatbot.models.conversion import identify
+from chatbot.models.judge import Judge
+from chatbot.models.model import SHIPPED, Model, contextual_words, read_folder, shipped_name, write_atomically
+from chatbot.models.original import load_original
+from chatbot.records import Entry, Group, Progress, digest
+from chatbot.sources.benchmarks import is_benchmark, read_groups
+from chatbot.sources.inference import is_inference, read_inference
+from chatbot.sources.reading import read_sources
+from chatbot.text.folding import needs_multilingual
+from chatbot.training.examples import hold_out, phrasings, texts_of, with_distractors
+from chatbot.training.nli import Classifier, train_inference
+from chatbot.training.plan import Plan
+from chatbot.training.statistics import start_keys
+from chatbot.training.trainer import Material, train
+
+_VALIDATION_GROUPS = 1_000
+
+
+@dataclass(frozen=True)
+class Job:
+    data: Sequence[Path]
+    out: Path
+    valid: Path | None = None
+    minutes: float = 15
+    paper: bool = False
+    encoder: EncoderName = "bilstm-max"
+    units: int | None = None
+    words: str | None = None  # a contextual word model
+    vectors: Path | None = None  # pretrained vectors for classic words
+    start: Path | None = None  # a model folder, or the InferSent authors' .pkl
+
+    @property
+    def unfinished(self) -> Path:
+        """Where a run keeps what it needs to resume."""
+        return self.out / "unfinished"
+
+
+def run_job(job: Job, progress: Progress) -> str:
+    """Train, save, and say how it went."""
+    if not 0 < job.minutes < float("inf"):
+        raise ChatbotError(f"The minutes must be above 0, not {job.minutes}.")
+    if job.words and (job.paper or job.vectors):
+        raise ChatbotError(
+            "--words names a contextual model, and --preset paper and --vectors use classic words. Choose one."
+        )
+    job.out.mkdir(parents=True, exist_ok=True)
+    torch.manual_seed(0)
+    model, summary = (_inference if all(map(is_inference, job.data)) else _replies)(job, progress)
+    model.save(job.out)
+    shutil.rmtree(job.unfinished, ignore_errors=True)
+    return summary
+
+
+def _replies(job: Job, progress: Progress) -> tuple[Model, str]:
+    sources = read_sources(job.data)
+    entries = [entry for source in sources for entry in source.entries]
+    dialogues = [entry for entry in entries if entry.kind == "log"]
+    faqs = [faq for source in sources if len(faq := phrasings([e for e in source.entries if e.kind == "faq"])) > 1]
+    if len({entry.dialogue for entry in dialogues}) < 2 and not faqs:
+        raise ChatbotError("Training needs several conversations, or an FAQ with several phrasings of its questions.")
+    if job.valid:
+        valid = _read_validation(job.valid)
+    else:
+        dialogues, held = hold_out(dialogues, _VALIDATION_GROUPS, 0.1)
+        valid = with_distractors(held)
+    model = _starting_model(job, texts_of(entries))
+    plan = Plan.paper(job.minutes) if job.paper else Plan(job.minutes)
+    standing = train(model, Material(dialogues, valid, faqs), plan, job.unfinished / "checkpoint.safetensors", progress)
+    scores = [f"{name} {standing.first[name]:.3f} → {best:.3f}" for name, best in standing.best.items()]
+    checked = f" Validation MRR on {len(valid):,} groups: {', '.join(scores)}." if scores else ""
+    return model, f"Trained on {standing.seen:,} examples in {standing.seconds / 60:.1f} minutes.{checked}"
+
+
+def _read_validation(path: Path) -> list[Group]:
+    if is_benchmark(path):
+        return [group for group, _ in zip(read_groups(path), range(_VALIDATION_GROUPS), strict=False)]
+    entries: list[Entry] = read_sources([path])[0].entries
+    return with_distractors(entries[:_VALIDATION_GROUPS])
+
+
+def _inference(job: Job, progress: Progress) -> tuple[Model, str]:
+    pairs = [pair for path in job.data for pair in read_inference(path)]
+    random.Random(0).shuffle(pairs)
+    held = len(pairs) // 20 + 1
+    pairs, valid = (pairs, read_inference(job.valid)) if job.valid else (pairs[held:], pairs[:held])
+    model = _starting_model(job, list(dict.fromkeys(text for pair in pairs for text in pair[:2])), fresh=True)
+    accuracy = train_inference(Classifier(model.infersent.encoder, model.words), pairs, valid, job.minutes, progress)
+    return model, f"Trained the encoder on {len(pairs):,} pairs. Validation accuracy on {len(valid):,}: {accuracy:.3f}."
+
+
+def _starting_model(job: Job, texts: list[str], fresh: bool = False) -> Model:
+    """The shipped weights, for each network that they fit."""
+    if job.start and job.start.is_dir():
+        return Model.load(job.start)
+    sample = random.Random(0).sample(texts, min(len(texts), 5000))
+    folder = SHIPPED / shipped_name(sample)
+    infersent = InferSentConfig(job.encoder, job.units or InferSentConfig.units)
+    original = load_original(job.start) if job.start else None
+    if original:
+        infersent = InferSentConfig("bilstm-max", original.bilstm.units)
+    judge = Judge.from_weights(load(read_folder(folder)["judge.safetensors"]))
+    if job.paper or job.vectors or original:
+        imn = replace(PAPER_IMN, characters=not needs_multilingual(sample))
+        config = ModelConfig(CLASSIC, infersent, imn) if job.paper else ModelConfig(CLASSIC, infersent)
+        model = Model.untrained(config, _classic_words(job, texts, corpus=not original), judge)
+    elif job.words:
+        words = identify(job.words)
+        model = Model.untrained(ModelConfig(words, infersent), contextual_words(words), judge)
+    else:
+        model = Model.load(folder)
+        if fresh or infersent != model.config.infersent:
+            config = replace(model.config, infersent=infersent)
+            model = replace(model, config=config, infersent=Model.untrained(config, model.words, judge).infersent)
+        return model
+    if original:
+        if original.bilstm.lstm.input_size != model.words.width:
+            raise ChatbotError(
+                f"{job.start} reads vectors of width {original.bilstm.lstm.input_size}. Give those as --vectors."
+            )
+        model.infersent.encoder = original
+    start_keys(model, texts)
+    return model
+
+
+def _classic_words(job: Job, texts: list[str], corpus: bool) -> ClassicWords:
+    """word2vec differs from run to run, so a resumed run must find the first one's."""
+    if not corpus and not job.vectors:
+        raise ChatbotError(f"{job.start} needs the vectors that it was trained with. Give them as --vectors.")
+    folder = job.unfinished / f"words-{digest(str(job.vectors), *texts):x}"
+    if (folder / "words.safetensors").exists():  # written last
+        return ClassicWords.from_files({path.name: path.read_bytes() for path in folder.glob("words.*")})
+    from chatbot.training.vectors import make_classic_words
+
+    words = make_classic_words(texts, job.vectors, corpus=corpus)
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in words.files().items():
+        write_atomically(folder / name, content)
+    return words

@@ -1,0 +1,75 @@
+"""InferSent's own training: natural language inference on [u, v, |u−v|, u·v], with the paper's schedule."""
+
+import copy
+import logging
+import random
+import time
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from chatbot.models import runtime
+from chatbot.models.encoders import Encoder
+from chatbot.models.words import TokenBatch, Words
+from chatbot.records import Progress, chunks
+from chatbot.sources.inference import LABELS, Inference
+from chatbot.training.examples import TokenCache
+
+log = logging.getLogger(__name__)
+
+_RATE, _DECAY, _SHRINK, _LEAST_RATE = 0.1, 0.99, 5, 1e-5
+_BATCH, _EPOCHS, _MAX_NORM = 64, 20, 5.0
+
+
+class Classifier(nn.Module):
+    def __init__(self, encoder: Encoder, words: Words) -> None:
+        super().__init__()
+        self.encoder, self._cache = encoder, TokenCache(words)
+        self.head = nn.Sequential(nn.Linear(4 * encoder.width, 512), nn.Tanh(), nn.Linear(512, len(LABELS)))
+
+    def encode(self, texts: Sequence[str]) -> Tensor:
+        words = TokenBatch.of(self._cache.read(texts), next(self.parameters()).device)
+        return self.encoder(words.states, words.spans)
+
+    def forward(self, pairs: Sequence[Inference]) -> Tensor:
+        u, v = self.encode([pair.premise for pair in pairs] + [pair.hypothesis for pair in pairs]).chunk(2)
+        return self.head(torch.cat([u, v, (u - v).abs(), u * v], 1))
+
+    @torch.no_grad()
+    def accuracy(self, pairs: Sequence[Inference]) -> float:
+        self.eval()
+        guesses = [guess for chunk in chunks(pairs, 256) for guess in self(chunk).argmax(1).tolist()]
+        return sum(guess == pair.label for guess, pair in zip(guesses, pairs, strict=True)) / len(pairs)
+
+
+def train_inference(
+    classifier: Classifier, pairs: Sequence[Inference], valid: Sequence[Inference], minutes: float, progress: Progress
+) -> float:
+    """Train in place, keep the best epoch, and return its validation accuracy."""
+    device, began = runtime.training_device(), time.monotonic()
+    classifier.to(device)
+    optimiser = torch.optim.SGD(classifier.parameters(), _RATE)
+    rate, best, best_weights, rng = _RATE, -1.0, classifier.state_dict(), random.Random(1234)
+    for epoch in range(_EPOCHS):
+        optimiser.param_groups[0]["lr"] = rate
+        classifier.train()
+        for batch in chunks(rng.sample(pairs, len(pairs)), _BATCH):
+            if (done := (time.monotonic() - began) / (60 * minutes)) >= 1:
+                break
+            progress("Training", 100 * max(done, epoch / _EPOCHS), 100)
+            labels = torch.tensor([pair.label for pair in batch], device=device)
+            optimiser.zero_grad()
+            nn.functional.cross_entropy(classifier(batch), labels).backward()
+            nn.utils.clip_grad_norm_(classifier.parameters(), _MAX_NORM)
+            optimiser.step()
+        accuracy = classifier.accuracy(valid)
+        log.info("Epoch %d: validation accuracy %.3f.", epoch + 1, accuracy)
+        rate *= _DECAY if accuracy > best else _DECAY / _SHRINK
+        if accuracy > best:
+            best, best_weights = accuracy, copy.deepcopy(classifier.state_dict())
+        if rate < _LEAST_RATE or done >= 1:
+            break
+    classifier.load_state_dict(best_weights)
+    classifier.cpu().eval()
+    return best

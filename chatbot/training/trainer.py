@@ -1,0 +1,152 @@
+"""The one trainer of InferSent and IMN: bounded by minutes, validated, resumable, on a CPU or a GPU."""
+
+import logging
+import random
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+
+from chatbot.models import runtime
+from chatbot.models.model import Model
+from chatbot.ranking.selection import Selector
+from chatbot.records import Entry, Group, Progress, digest, no_progress
+from chatbot.training.checkpoint import Run, Standing
+from chatbot.training.examples import TokenCache, dialogue_batches, paraphrase_batches, texts_of
+from chatbot.training.losses import dialogue_loss, paraphrase_loss
+from chatbot.training.plan import Plan
+from chatbot.training.statistics import count_rarity, fit_blend
+
+log = logging.getLogger(__name__)
+
+_CHECKPOINT_SECONDS = 30
+_PARAPHRASE_EVERY = 8  # steps, when there are dialogues too
+
+
+@dataclass(frozen=True)
+class Material:
+    dialogues: Sequence[Entry]
+    valid: Sequence[Group]
+    faqs: Sequence[list[list[str]]] = field(default_factory=list)  # for each FAQ, each answer's phrasings
+
+
+def train(
+    model: Model, material: Material, plan: Plan, checkpoint: Path | None = None, progress: Progress = no_progress
+) -> Standing:
+    """Train in place. Each network ends with its best weights on the validation groups, which may be its first."""
+    device = runtime.training_device()
+    model.to(device)
+    torch.backends.cuda.matmul.allow_tf32 = True
+    trainer = _Trainer(model, material, plan.on(device), checkpoint)
+    try:
+        return trainer.train(progress)
+    finally:
+        trainer.run.networks.eval()
+        model.to("cpu")
+
+
+class _Trainer:
+    def __init__(self, model: Model, material: Material, plan: Plan, checkpoint: Path | None) -> None:
+        self.began = time.monotonic()
+        self.model, self.material, self.plan, self.checkpoint = model, material, plan, checkpoint
+        self.cache = TokenCache(model.words)
+        self.selector = Selector(model, self.cache.read)
+        self.valid = [group for group in material.valid if any(group.labels) and not all(group.labels)]
+
+        networks = nn.ModuleDict({"infersent": model.infersent, "imn": model.imn})
+        groups = [
+            {"params": [each for each in networks.parameters() if each.dim() > 1], "weight_decay": plan.weight_decay},
+            {"params": [each for each in networks.parameters() if each.dim() < 2], "weight_decay": 0.0},
+        ]
+        texts = texts_of(material.dialogues) + [text for faq in material.faqs for each in faq for text in each]
+        start = float(model.imn.predict[1].state_dict()["weight"].sum())
+        job = digest(repr((model.config, plan, round(start, 2), len(self.valid))), *texts)
+        self.run = Run(networks, torch.optim.AdamW(groups, plan.rate, fused=True), Standing(job))
+        if checkpoint and self.run.resume(checkpoint):
+            log.info("Resuming training after %.0f s.", self.run.standing.seconds)
+            self.began -= self.run.standing.seconds
+        else:
+            self._validate()
+            self.run.standing.first = dict(self.run.standing.best)
+        count_rarity(model, texts)
+
+    def train(self, progress: Progress) -> Standing:
+        plan, material, standing = self.plan, self.material, self.run.standing
+        torch.manual_seed(standing.step)
+        rng = random.Random(standing.step)
+        dialogues = dialogue_batches(material.dialogues, plan.batch, rng)
+        paraphrases = paraphrase_batches(material.faqs, plan.imn_contexts, rng)
+        examples = len(material.dialogues) or sum(len(each) for faq in material.faqs for each in faq)
+
+        saved, validated = time.monotonic(), int(standing.seconds / (60 * plan.minutes) * plan.validations)
+        while True:
+            standing.seconds = time.monotonic() - self.began
+            done = max(standing.seconds / (60 * plan.minutes), standing.seen / (plan.passes * examples))
+            progress("Training", min(done, 1) * 100, 100)
+            if done >= 1:
+                break
+            if int(done * plan.validations) > validated:
+                validated = int(done * plan.validations)
+                self._validate()
+            if self.checkpoint and time.monotonic() - saved > min(_CHECKPOINT_SECONDS, 6 * plan.minutes):
+                self.run.save(self.checkpoint)
+                saved = time.monotonic()
+            self._step(
+                next(dialogues) if material.dialogues else [],
+                next(paraphrases) if material.faqs and standing.step % self._paraphrase_every == 0 else [],
+                plan.rate_at(standing.step, done),
+            )
+
+        self._validate()
+        if self.valid:
+            self.run.networks.load_state_dict(self.run.best_weights)
+            fit_blend(self.model, self.valid, self.selector.score(self.valid))
+        return standing
+
+    @property
+    def _paraphrase_every(self) -> int:
+        return _PARAPHRASE_EVERY if self.material.dialogues else 1
+
+    def _step(self, entries: list[Entry], pairs: list[list[str]], rate: float) -> None:
+        model, run = self.model, self.run
+        run.networks.train()
+        with runtime.low_precision(model.device):
+            losses = [dialogue_loss(model, self.cache, entries, self.plan)] if entries else []
+            losses += [paraphrase_loss(model, self.cache, pairs, self.plan)] if pairs else []
+        run.optimiser.zero_grad()
+        torch.stack(losses).sum().backward()
+        if not self.plan.binary:
+            for network in run.networks.values():
+                nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
+        for group in run.optimiser.param_groups:
+            group["lr"] = rate
+        run.optimiser.step()
+        run.standing.step += 1
+        run.standing.seen += len(entries) or len(pairs)
+
+    def _validate(self) -> None:
+        """Score each network by mean reciprocal rank, and keep its weights if they are its best."""
+        run = self.run
+        run.networks.eval()
+        if not self.valid:
+            return
+        with runtime.low_precision(self.model.device):
+            found = self.selector.neural(self.valid)
+        scores = {name: _reciprocal_rank(self.valid, each) for name, each in zip(run.networks, found, strict=True)}
+        for name, score in scores.items():
+            if score > run.standing.best.get(name, -1):
+                run.standing.best[name] = score
+                weights = run.networks[name].state_dict(prefix=f"{name}.")
+                run.best_weights |= {key: weight.clone() for key, weight in weights.items()}
+        log.info("Step %d: validation MRR %.3f for InferSent, %.3f for IMN.", run.standing.step, *scores.values())
+
+
+def _reciprocal_rank(groups: Sequence[Group], scores: np.ndarray) -> float:
+    parts = np.split(scores, np.cumsum([len(group.labels) for group in groups])[:-1])
+    labels = [np.array(group.labels) for group in groups]
+    beaten_by = [(~(part[~right] < part[right].max())).sum() for part, right in zip(parts, labels, strict=True)]
+    return float(np.mean(1 / (1 + np.array(beaten_by))))
