@@ -20,7 +20,7 @@ def test_servers_share_visitors_and_the_owner_and_outlive_the_database(tmp_path,
         assert ask(one, "Do you wax skis?").json()["text"] == "Yes we do."
         with postgres.down():
             assert client.get("/api/health").status_code == 503
-            refused = ask(one, "hello")
+            refused = one.client().post("/api/reply", json={"text": "hello"})
             assert refused.status_code == 503
             assert database.rpartition("/")[2] not in refused.text
         assert ask(other, "When do you close?").json()["turn"] == 4
