@@ -7,15 +7,19 @@ import shutil
 import socket
 import subprocess
 import tempfile
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
 from store_support import DECLINED, faq, pairs
 from test_store_conversations import *
+from test_store_conversations import everything
 from test_store_edits import *
 from test_store_imports import *
+from typer.testing import CliRunner
 
+from chatbot import Bot
+from chatbot.cli.main import app
 from chatbot.errors import ChatbotError, UnavailableError
 from chatbot.store.store import Store
 
@@ -110,3 +114,43 @@ def test_no_error_shows_the_password(postgres, index, url):
     with pytest.raises(ChatbotError, match="URL") as refusal:
         Store.open(index, url.format(port=postgres.port))
     assert "hunter2" not in str(refusal.value)
+
+
+def test_one_command_moves_a_bot_to_postgres_and_back(database, tmp_path):
+    with Store.open(tmp_path / "here", create=True) as store:
+        store.entries.commit([faq("a.csv", ("营业时间?", "5pm"))], "model", {"weights": bytes(range(256))})
+        store.conversations.append("c", "ann", "hi", DECLINED)
+        before = everything(store)
+    for places in [(tmp_path / "here", database), (database, tmp_path / "back")]:
+        assert CliRunner().invoke(app, ["move", *map(str, places)]).exit_code == 0
+    with Store.open(tmp_path / "unused", database) as there, Store.open(tmp_path / "back") as back:
+        assert everything(there) == everything(back) == before
+
+
+def test_two_servers_share_a_bot_and_lose_no_acknowledged_turn(database, postgres, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "benchmarks")
+    from processes import Client, server
+
+    (tmp_path / "faq.csv").write_text("question,answer\nclosing time?,5pm\nis there parking?,Behind the shop\n")
+    Bot.build([tmp_path / "faq.csv"], tmp_path / "builder", minutes=0, database=database).close()
+    with ExitStack() as stack:
+        options = [(tmp_path / "log", "--database", database, "--index", tmp_path / name) for name in ("one", "two")]
+        servers = [stack.enter_context(server(*each)) for each in options]
+        one, two = (stack.enter_context(Client(port, "ann")) for _, port in servers)
+        replies = [client.say("closing time?", "c") for client in (one, two, one, two)]
+
+        [entry] = one.ok("GET", "/api/entries?q=closing")
+        one.ok("PATCH", f"/api/entries/{entry['id']}", {"reply": "6pm"})
+        replies += [client.say("closing time?", "c") for client in (two, one)]
+
+        servers[0][0].kill()
+        replies.append(two.say("closing time?", "c"))
+        with postgres.down():
+            status, refusal = two.call("POST", "/api/reply", {"text": "closing time?", "conversation": "c"})
+            assert (status, PASSWORD in str(refusal)) == (503, False)
+        replies.append(two.say("closing time?", "c"))
+
+        expected = list(enumerate(["5pm"] * 4 + ["6pm"] * 4, 1))
+        assert [(reply["turn"], reply["text"]) for reply in replies] == expected
+        assert [(turn["turn"], turn["text"]) for turn in two.ok("GET", "/api/conversations/c")] == expected
+    assert list(tmp_path.rglob("bot.db")) == []

@@ -1,0 +1,115 @@
+"""Child processes and a loopback client, for the benchmarks that kill or load a bot. Unix only."""
+
+import http.client
+import json
+import multiprocessing
+import os
+import socket
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from multiprocessing.process import BaseProcess
+from pathlib import Path
+from typing import Any
+
+HOST = "127.0.0.1"
+LOST = (OSError, http.client.HTTPException)  # what a request raises when the server dies under it
+
+# Children are forked from a process that has done the slow imports and nothing else.
+CONTEXT = multiprocessing.get_context("forkserver")
+_PRELOAD = [
+    "chatbot.serving",
+    "chatbot.ranking.responder",
+    "chatbot.building",
+    "chatbot.cli.main",
+    "chatbot.web.server",
+    "torch._dynamo",
+]
+
+
+@contextmanager
+def child(log: Path, work: Callable[..., None], *arguments: object) -> Iterator[BaseProcess]:
+    """Run `work` with its output in `log`, and kill it on the way out."""
+    CONTEXT.set_forkserver_preload(_PRELOAD)
+    process = CONTEXT.Process(target=_logged, args=(log, work, *arguments))
+    process.start()
+    try:
+        yield process
+    finally:
+        process.kill()
+        process.join()
+
+
+def _logged(log: Path, work: Callable[..., None], *arguments: object) -> None:
+    with log.open("ab") as file:
+        os.dup2(file.fileno(), 1)
+        os.dup2(file.fileno(), 2)
+    work(*arguments)
+
+
+def command(*arguments: object) -> None:
+    """Run the `chatbot` command in this process."""
+    from chatbot.cli.main import main
+
+    main(list(map(str, arguments)))
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind((HOST, 0))
+        return int(probe.getsockname()[1])
+
+
+@contextmanager
+def server(log: Path, *options: object) -> Iterator[tuple[BaseProcess, int]]:
+    """`chatbot serve` on a free port, once it is ready."""
+    port = free_port()
+    with child(log, command, "serve", "--host", HOST, "--port", port, *options) as process:
+        deadline = time.monotonic() + 600
+        while not _is_ready(port):
+            if not process.is_alive() or time.monotonic() > deadline:
+                raise RuntimeError(f"The server did not start:\n{log.read_text()[-2000:]}")
+            time.sleep(0.05)
+        yield process, port
+
+
+def _is_ready(port: int) -> bool:
+    try:
+        with Client(port) as client:
+            return client.call("GET", "/api/health")[0] == 200
+    except LOST:
+        return False
+
+
+class Client:
+    """One visitor on one kept-alive connection. On loopback it is also the owner."""
+
+    def __init__(self, port: int, visitor: str = "") -> None:
+        self._connection = http.client.HTTPConnection(HOST, port, timeout=120)
+        self._headers = {"Content-Type": "application/json", "X-Visitor": visitor.ljust(22, "_")}
+        self._used = 0.0
+
+    def __enter__(self) -> "Client":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._connection.close()
+
+    def call(self, method: str, path: str, body: object = None) -> tuple[int, Any]:
+        if time.monotonic() - self._used > 2:  # the server may be about to close an idle connection
+            self._connection.close()
+        self._connection.request(method, path, None if body is None else json.dumps(body).encode(), self._headers)
+        response = self._connection.getresponse()
+        content = response.read()
+        self._used = time.monotonic()
+        is_json = content and "json" in response.getheader("Content-Type", "")
+        return response.status, json.loads(content) if is_json else content
+
+    def ok(self, method: str, path: str, body: object = None) -> Any:
+        status, answer = self.call(method, path, body)
+        if status >= 300:
+            raise RuntimeError(f"{method} {path} gave {status}: {answer}")
+        return answer
+
+    def say(self, text: str, conversation: str) -> Any:
+        return self.ok("POST", "/api/reply", {"text": text, "conversation": conversation})
