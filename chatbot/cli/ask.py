@@ -1,6 +1,8 @@
 """`chatbot ask`."""
 
 import json
+import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import IO, Annotated
 
@@ -27,7 +29,7 @@ def ask(
 ) -> None:
     """Answer one message, or a file of histories."""
     if batch and text is None and conversation is None:
-        with typer.open_file(str(batch), "rb") as lines:
+        with nullcontext(sys.stdin.buffer) if str(batch) == "-" else batch.open("rb") as lines:
             histories = _read_histories(lines, "stdin" if str(batch) == "-" else str(batch))
         with Bot.open(index, database) as bot:
             for reply in bot.answer_all(histories):
