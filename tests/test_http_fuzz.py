@@ -59,7 +59,9 @@ ROUTES = {
     "POST /owner/files/upload": record(files=texts),
     "POST /owner/sign-in": record(secret=texts),
 }
-header_names = st.sampled_from(["cookie", "x-visitor", "accept-language", "content-type", "x-forwarded-host", "origin"])
+header_names = st.sampled_from(
+    ["cookie", "x-visitor", "accept-language", "content-type", "x-forwarded-host", "x-gradio-server", "origin", "range"]
+)
 header_values = st.from_regex(r"[!-~\xa1-\xff]{1,30}", fullmatch=True).map(lambda value: value.encode("latin-1"))
 
 

@@ -118,6 +118,11 @@ def test_gradios_other_routes_do_not_exist(private, index):
         assert client.get(path).status_code == 404
 
 
+@pytest.mark.parametrize("host", ["a b", "999.1.1.1", "a:b", ","])
+def test_a_malformed_host_is_refused_before_gradio_reads_it(public, host):
+    assert public.client().get("/", headers={"X-Forwarded-Host": host}).status_code == 400
+
+
 def test_the_page_takes_no_file_as_input(public, index):
     file = {"path": str(index.parent / "faq.csv"), "meta": {"_type": "gradio.FileData"}}
     assert page_call(public.client(), ["", file]).status_code == 400

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
+import httpx
 from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -75,13 +77,15 @@ class Gate:
         if not self.access.exposed and not access.names_loopback(request):
             raise RefusedError(403, "This server answers only as localhost. Behind a proxy, start it with --public.")
         rule = _rule_for(request)
+        cross_site = access.is_cross_site(request)
+        del MutableHeaders(scope=scope)["origin"]  # or Gradio would grant that origin leave to read the answer
         if rule.who == "anyone":
             await self.app(scope, request.receive, send)
             return
-        if access.is_cross_site(request) and not self._may_cross(request):
+        if cross_site and not self._may_cross(request):
             raise RefusedError(403, "Requests from another web site are refused. Open the page itself.")
-        if scope["path"] == "/":
-            scope["query_string"] = b""  # Gradio would take parameters as the names of saved sessions and pages
+        if scope["path"] == "/" or rule.body == "page call":
+            _tidy_for_gradio(request)
         with self.throttle.admit(address_of(request)):
             scope["caller"] = self._identify(request, rule)
             await self.app(scope, await self._checked_body(request, rule), send)
@@ -132,7 +136,6 @@ class Gate:
         async def stamped(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
-                del headers["access-control-allow-origin"]  # Gradio grants it to any site
                 headers["content-security-policy"] = policy
                 headers["x-content-type-options"] = "nosniff"
                 if caller := request.scope.get("caller"):
@@ -146,6 +149,19 @@ class Gate:
 
 def address_of(request: Request) -> str:
     return request.client.host if request.client else ""
+
+
+def _tidy_for_gradio(request: Request) -> None:
+    """Gradio takes parameters for the names of saved sessions, and builds URLs from headers without checking them."""
+    request.scope["query_string"] = b""
+    headers = MutableHeaders(scope=request.scope)
+    del headers["x-gradio-server"]
+    for name in ("host", "x-forwarded-host"):
+        host = headers.get(name, "localhost").partition(",")[0].strip()
+        with suppress(httpx.InvalidURL, ValueError):
+            if re.fullmatch(r"[\w.:\[\]-]+", host, re.ASCII) and httpx.URL(f"http://{host}").host:
+                continue
+        raise ChatbotError(f"The {name} header is not a host name. Check the proxy's settings.")
 
 
 def _rule_for(request: Request) -> Rule:
