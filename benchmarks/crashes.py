@@ -3,8 +3,9 @@
     python benchmarks/crashes.py --kills 200
 
 Each victim works in a loop and acknowledges what it has finished. After SIGKILL the bot must open as the acknowledged
-version or the next, never a mix, answer from that version, and hold every acknowledged turn and edit. The operating
-system keeps running, so this says nothing about power loss.
+version or the next, never a mix, answer from that version, and hold every acknowledged turn and edit. A commit is a
+sliver of a build, so a third of the kills of builds fall at random within 15 ms of its start. The operating system
+keeps running, so this says nothing about power loss.
 """
 
 import argparse
@@ -24,14 +25,19 @@ from dataclasses import dataclass, field
 from itertools import count
 from multiprocessing.connection import Connection
 from pathlib import Path
+from typing import Any
+from unittest.mock import patch
 
 from processes import CONTEXT, LOST, Client, child, server
 
 from chatbot import Bot
+from chatbot.store.entries import Entries
 
 ROWS = 120
-DIALOGUES = 400
+DIALOGUES = 260  # just enough for a build to train
 TRAINING_MINUTES = 0.05
+COMMITTING = "Committing"
+ROTA = ("build", "training", "edit", "server", "build", "edit", "server", "build")  # training is by far the slowest
 PHRASINGS = ("Which version is this?", "What version are you on?", "Tell me the version number")
 THINGS = ("kayak", "tent", "bicycle", "stove", "lantern", "canoe", "hammock", "compass", "paddle", "helmet")
 
@@ -106,6 +112,13 @@ def keep_building(ledger: Ledger, pipe: Connection) -> None:
             stages.append(stage)
             pipe.send(("stage", stage))
 
+    def announced(*arguments: Any, commit: Callable[..., object] = Entries.commit, **options: Any) -> object:
+        progress(COMMITTING, 0, 1)
+        report = commit(*arguments, **options)
+        progress("Committed", 0, 1)
+        return report
+
+    patch.object(Entries, "commit", announced).start()
     for generation in count(ledger.generation + 1):
         progress("Starting", 0, 1)
         minutes = TRAINING_MINUTES if ledger.trains else 0
@@ -128,18 +141,21 @@ def keep_editing(ledger: Ledger, pipe: Connection) -> None:
             pipe.send(("stage", "Deleting"))
             bot.entries.delete(note)
             pipe.send(("deleted", note))
-        pipe.send(("stage", "Refreshing the cache"))
-        bot.refresh()
+        if version % 20 == 0:  # it takes far longer than the edits, and would draw every kill
+            pipe.send(("stage", "Refreshing the cache"))
+            bot.refresh()
 
 
-def kill_worker(ledger: Ledger, work: Callable[[Ledger, Connection], None], wait: float) -> str:
-    """Gives the stage that the kill interrupted. The wait counts from the victim's first word."""
+def kill_worker(ledger: Ledger, work: Callable[[Ledger, Connection], None], wait: float, after: str = "") -> str:
+    """Gives the stage that the kill interrupted. The wait counts from the stage `after`, or else from the first."""
     reader, writer = CONTEXT.Pipe(duplex=False)
     messages = []
     with child(ledger.log, work, ledger, writer) as victim:
         writer.close()
         with suppress(EOFError):
             messages.append(reader.recv())
+            while after and messages[-1] != ("stage", after):
+                messages.append(reader.recv())
             deadline = time.monotonic() + wait
             while (left := deadline - time.monotonic()) > 0 and reader.poll(left):
                 messages.append(reader.recv())
@@ -182,6 +198,16 @@ def kill_server(ledger: Ledger, wait: float) -> str:
     return "Serving"
 
 
+def kill(name: str, ledger: Ledger, chance: random.Random) -> str:
+    if name == "server":
+        return kill_server(ledger, chance.uniform(0, 1))
+    if name == "edit":
+        return kill_worker(ledger, keep_editing, chance.uniform(0, 0.5))
+    if chance.random() < 1 / 3:
+        return kill_worker(ledger, keep_building, chance.uniform(0, 0.015), after=COMMITTING)
+    return kill_worker(ledger, keep_building, chance.uniform(0, 6 if ledger.trains else 1))
+
+
 def check(ledger: Ledger, chance: random.Random) -> None:
     with Bot.open(ledger.index) as bot:
         entries = list(bot.entries.all())
@@ -218,19 +244,12 @@ def only_number(word: str, size: int, acknowledged: int, replies: list[str]) -> 
 def run(kills: int, seed: int, folder: Path) -> None:
     chance = random.Random(seed)
     faq, logs = set_up(folder / "faq", trains=False), set_up(folder / "logs", trains=True)
-    # Each wait spans about two rounds of the victim's loop, or one for training.
-    victims: dict[str, tuple[Ledger, Callable[[float], str]]] = {
-        "build": (faq, lambda share: kill_worker(faq, keep_building, 2 * share)),
-        "training": (logs, lambda share: kill_worker(logs, keep_building, 10 * share)),
-        "edit": (faq, lambda share: kill_worker(faq, keep_editing, 0.5 * share)),
-        "server": (faq, lambda share: kill_server(faq, share)),
-    }
     stages: Counter[tuple[str, str]] = Counter()
     for number in range(kills):
-        name = list(victims)[number % len(victims)]
-        ledger, kill = victims[name]
+        name = ROTA[number % len(ROTA)]
+        ledger = logs if name == "training" else faq
         try:
-            stage = kill(chance.random())
+            stage = kill(name, ledger, chance)
             check(ledger, chance)
         except BrokenError as error:
             sys.exit(f"Kill {number + 1} ({name}, seed {seed}): {error}")

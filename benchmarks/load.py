@@ -161,8 +161,9 @@ def main() -> None:
         parser.error(f"give 1 to {limits.OPEN_REQUESTS_PER_ADDRESS - 1} visitors and 1 to 3600 seconds")
     visitors, short = arguments.visitors, max(2, arguments.seconds / 10)
     phases = [
-        Phase("warm-up", visitors, short / 2),
+        Phase("warm-up", 1, short / 2),
         Phase("one client", 1, short),
+        Phase("chat alone", visitors, short),
         Phase("edits", visitors, short, edits=True),
         Phase("edits and rebuilds", visitors, arguments.seconds, edits=True, rebuilds=True),
         Phase("overload", 2 * limits.OPEN_REQUESTS, short / 2, overload=True),

@@ -51,6 +51,7 @@ def command(*arguments: object) -> None:
     """Run the `chatbot` command in this process."""
     from chatbot.cli.main import main
 
+    os.environ.pop("CHATBOT_DATABASE", None)  # it would turn the command on a real bot
     main(list(map(str, arguments)))
 
 

@@ -33,7 +33,9 @@ def bot(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def chatbot(capsys):
+def chatbot(capsys, monkeypatch):
+    monkeypatch.delenv("CHATBOT_DATABASE", raising=False)
+
     def run(*arguments, refused=False):
         capsys.readouterr()
         if refused:

@@ -27,6 +27,11 @@ def ask(index, question):
         return bot.reply(question).text
 
 
+@pytest.fixture(autouse=True)
+def no_real_database(monkeypatch):
+    monkeypatch.delenv("CHATBOT_DATABASE", raising=False)
+
+
 @pytest.fixture
 def index(tmp_path):
     index = tmp_path / "客服 机器人" / "索引"
