@@ -23,6 +23,7 @@ Role = Literal["reply", "question"]
 
 ALPHABET = 96  # printable ASCII; 0 is padding and any other character
 KEY_WIDTH = 128
+CANDIDATE_TOKENS = 50
 _MATCH_FEATURES = 5
 _NEVER = -1e4
 
@@ -131,9 +132,8 @@ class IMN(nn.Module):
         ages = turns.lengths[turns.owners] - 1 - turns.positions
         roles = np.full(batch * count, self.config.turns + (role == "question"))
         turn_vectors = self._aggregate(context, candidate, context_match, turn_lengths, ages)
-        candidate_vectors = self._aggregate(
-            candidate, context, candidate_match, spans.lengths[candidates].ravel(), roles
-        )
+        candidate_lengths = spans.lengths[candidates].ravel().clip(1, CANDIDATE_TOKENS)
+        candidate_vectors = self._aggregate(candidate, context, candidate_match, candidate_lengths, roles)
         # 4b. The turns become one vector.
         context_vectors = self.over_turns.summarise(turn_vectors, turns, self._rate)
         # 5. Prediction
@@ -155,7 +155,7 @@ class IMN(nn.Module):
         _, rows = spans.select(np.concatenate(contexts))
         places, real = Spans([spans.lengths[context].sum() for context in contexts]).padded()
         context = _Side.of(encoded, rows[places][:, None], real[:, None])
-        chosen, rows = spans.select(candidates.ravel())
+        chosen, rows = spans.select(candidates.ravel(), CANDIDATE_TOKENS)
         places, real = (each.reshape(*candidates.shape, -1) for each in chosen.padded())
         return context, _Side.of(encoded, rows[places], real)
 

@@ -34,9 +34,9 @@ class Spans:
         """The place of each token in its sequence."""
         return np.arange(self.ends[-1]) - self.starts[self.owners]
 
-    def select(self, chosen: np.ndarray) -> tuple["Spans", np.ndarray]:
-        """The layout of the chosen sequences, and the rows that their tokens come from."""
-        spans = Spans(self.lengths[chosen], self.device)
+    def select(self, chosen: np.ndarray, most: int | None = None) -> tuple["Spans", np.ndarray]:
+        """The layout of the chosen sequences, cut to `most` tokens, and the rows that their tokens come from."""
+        spans = Spans(self.lengths[chosen].clip(1, most), self.device)
         return spans, self.starts[chosen][spans.owners] + spans.positions
 
     def padded(self) -> tuple[np.ndarray, np.ndarray]:

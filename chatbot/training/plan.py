@@ -30,7 +30,7 @@ class Plan:
         """A GPU takes as long over a small step as over a large one."""
         if device.type == "cpu" or self.binary:
             return self
-        return replace(self, batch=512, imn_contexts=384, imn_negatives=11, imn_parts=2, validations=12)
+        return replace(self, batch=384, imn_contexts=256, imn_negatives=7, imn_parts=2, validations=10)
 
     def rate_at(self, step: int, done: float) -> float:
         """The learning rate, `done` of the way through."""
