@@ -140,6 +140,9 @@ def test_case_18_text_is_literal_in_every_panel(pages, tmp_path):
         page.goto(f"{server.url}/owner/review")
         shows("#disliked .turn.bot")
         shows("#held .turn.bot")
+        page.locator("#unanswered summary").last.click()
+        press(page.locator("#unanswered"), LITERAL)
+        expect(page.locator("#unanswered [name=answer]")).to_have_value(LITERAL)
         expect(page.locator("#unanswered [name=question]")).to_have_value(f"{LITERAL}, please")
 
 
@@ -230,3 +233,44 @@ def test_a_refused_message_stays_in_the_box_and_a_suggestion_can_be_clicked(page
         page.locator("summary").first.click()
         page.get_by_role("button", name="Send").first.click()
         expect(page.locator("pre").first).to_contain_text("Two days.")
+
+
+def test_thumbs_belong_to_their_exchange_in_a_conversation_longer_than_the_page_shows(pages, index, monkeypatch):
+    monkeypatch.setattr("chatbot.web.chat.SHOWN_EXCHANGES", 4)
+    page = pages(viewport={"width": 1000, "height": 480})
+    with serving(index) as server:
+        conversations = server.site.store.conversations
+        open_chat(page, server.url)
+        for question in FAQ:
+            page.fill("#message textarea", question)
+            press(page, "Send")
+            expect(bubbles(page).last).to_have_text(FAQ[question])
+        expect(bubbles(page).last).to_be_in_viewport()
+        thumb_down(page)
+        [long] = conversations.list(None)
+        assert [each.feedback for each in conversations.read(long.name, long.visitor)] == [0, 0, 0, 0, -1]
+        page.fill("#message textarea", "When do you close?")
+        press(page, "Send")
+        expect(bubbles(page).last).to_have_text("We close at 5pm.")
+        thumbs = page.locator("#chat button[aria-label^=Dislike]")
+        assert [each.get_attribute("aria-label") for each in thumbs.all()] == [
+            "Dislike",
+            "Dislike",
+            "Disliked",
+            "Dislike",
+        ]
+        with page.expect_response("**/run/predict*"):
+            press(page, "Disliked")
+        assert not any(each.feedback for each in conversations.read(long.name, long.visitor))
+
+
+def test_a_page_on_another_origin_cannot_drive_the_owners(pages, index):
+    page = pages()
+    with serving(index) as server, serving(index) as other:
+        page.route(f"{other.url}/", lambda route: route.fulfill(content_type="text/html", body=form))
+        form = f"""<form method="post" action="{server.url}/owner/entries">
+            <input name="question" value="planted"><input name="reply" value="planted"><button>Go</button></form>"""
+        page.goto(other.url)
+        press(page, "Go")
+        expect(page.get_by_role("alert")).to_contain_text("another web site")
+        assert server.site.store.entries.search("planted") == []

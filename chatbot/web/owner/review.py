@@ -11,6 +11,7 @@ from chatbot.web.owner.forms import Flag, Ids, Text, go, show
 from chatbot.web.site import Served
 
 PAGE = 20
+OFFERS = 5  # stored answers offered for each question, since the right one is often there already
 
 router = APIRouter(prefix="/review")
 
@@ -21,8 +22,20 @@ def inbox(request: Request, bot: Served, offset: Annotated[int, Query(ge=0)] = 0
     shown = items.disliked[offset : offset + PAGE] + items.unanswered[offset : offset + PAGE]
     latest = {item.key: item.exchanges[0] for item in shown}
     earlier = {key: bot.history(each.conversation, each.visitor, each.number) for key, each in latest.items()}
+    replies = bot.answer_all([*earlier[item.key], item.question] for item in shown)
+    offers = {item.key: reply.candidates[:OFFERS] for item, reply in zip(shown, replies, strict=True)}
     held = bot.entries.counts().held
-    return show(request, "review", "review.html", inbox=items, earlier=earlier, held=held, offset=offset, size=PAGE)
+    return show(
+        request,
+        "review",
+        "review.html",
+        inbox=items,
+        earlier=earlier,
+        offers=offers,
+        held=held,
+        offset=offset,
+        size=PAGE,
+    )
 
 
 @router.post("/teach")

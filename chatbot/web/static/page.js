@@ -6,6 +6,8 @@ document.addEventListener("click", (event) => {
     event.preventDefault();
     event.stopPropagation();
   }
+  const offer = event.target.closest("[data-fill]");
+  if (offer) offer.form.elements[offer.dataset.fill].value = offer.value;
   const language = event.target.closest("[data-language]")?.dataset.language;
   if (language) {
     event.preventDefault();
