@@ -154,6 +154,7 @@ def test_case_19_no_request_leaves_the_machine_and_every_page_fits_a_phone(pages
     with serving(index) as server:
         open_chat(page, server.url)
         expect(page.locator("#send")).to_have_text("发送")
+        page.wait_for_function("document.querySelector('.masthead img').naturalWidth > 0")
         say(page, OFF_TOPIC)
         expect(say(page, "怎么修改收货地址")).to_have_text("在订单页面修改。")
         expect(page.locator(".why .bars span").first).to_be_visible()

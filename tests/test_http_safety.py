@@ -2,11 +2,13 @@
 
 import asyncio
 import re
+import socket
 import sqlite3
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextlib import closing
+from urllib.parse import urlsplit
 
 import httpx
 import pytest
@@ -175,6 +177,22 @@ def test_a_proxied_request_to_a_private_server_needs_the_secret(private):
     assert client.get("/api/entries", headers=BEARER).status_code == 200
 
 
+def raw_status(server, request):
+    with socket.create_connection(("127.0.0.1", urlsplit(server.url).port), 60) as connection:
+        connection.sendall(request.encode())
+        return int(connection.recv(1024).split()[1])
+
+
+def test_a_proxy_that_adds_no_header_is_known_by_its_protocol(private):
+    request = "GET /api/entries HTTP/{}\r\nHost: 127.0.0.1\r\n\r\n"
+    assert [raw_status(private, request.format(version)) for version in ("1.1", "1.0")] == [200, 401]
+
+
+def test_a_body_that_never_arrives_gives_up_its_place(private, monkeypatch):
+    monkeypatch.setattr(limits, "REQUEST_SECONDS", 0.05)
+    assert raw_status(private, "POST /api/reply HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n{") == 408
+
+
 def test_a_remote_peer_is_never_the_owner_even_if_the_application_was_told_it_is_private(private):
     async def status(peer):
         transport = httpx.ASGITransport(app, client=(peer, 1))  # calls the application; opens no socket
@@ -217,22 +235,15 @@ def test_an_allowance_refills_evenly_and_is_per_address():
     ("options", "status"), [({"rate": 2}, 429), ({"open_per_address": 2}, 429), ({"open_in_all": 2}, 503)]
 )
 def test_overload_is_refused_without_waiting_for_the_bot(index, options, status):
-    with serving(index, throttle=Throttle(**options)) as server, ThreadPoolExecutor(2) as pool:
-        bot, arrived, go_on = server.site.bot(), threading.Semaphore(0), threading.Event()
-        reply = bot.reply
-
-        def stalled(*arguments):
-            arrived.release()
-            go_on.wait(60)
-            return reply(*arguments)
+    with serving(index, throttle=Throttle(**options)) as server, ThreadPoolExecutor(3) as pool:
 
         def ask():
             return server.client().post("/api/reply", json={"text": "hello"})
 
-        bot.reply = stalled
-        waiting = [pool.submit(ask), pool.submit(ask)]
-        assert all(arrived.acquire(timeout=60) for _ in waiting)
-        refused, health = ask(), server.client().get("/api/health")
+        go_on = threading.Event()
+        server.site.in_turn(lambda bot: go_on.wait(60))
+        [first], waiting = wait([pool.submit(ask) for _ in range(3)], return_when=FIRST_COMPLETED)
+        refused, health = first.result(), server.client().get("/api/health")
         go_on.set()
         assert (refused.status_code, refused.headers["retry-after"], health.status_code) == (status, "1", 200)
         assert [each.result().status_code for each in waiting] == [200, 200]

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from chatbot.errors import ChatbotError, UnavailableError
 from chatbot.web.access import caller_of
-from chatbot.web.site import Served, site_of
+from chatbot.web.site import Served, reply_in_turn, site_of
 
 PageSize = Annotated[int, Query(ge=1, le=1000)]
 
@@ -66,10 +66,10 @@ def new_conversation() -> str:
 
 
 @router.post("/reply")
-def reply(question: Question, bot: Served, request: Request) -> Answer:
+async def reply(question: Question, request: Request) -> Answer:
     """Answer a message, and store the exchange in the visitor's conversation."""
     caller, conversation = caller_of(request), question.conversation or new_conversation()
-    reply = bot.reply(question.text, conversation, caller.visitor)
+    reply = await reply_in_turn(request, lambda bot: bot.reply(question.text, conversation, caller.visitor))
     return Answer(
         text=reply.text,
         message=reply.message,

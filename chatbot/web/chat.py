@@ -31,7 +31,7 @@ Updates = dict[Component, Any]
 SHOWN_EXCHANGES = 200
 LISTED_CONVERSATIONS = 50
 THUMBS = {1: "Like", -1: "Dislike", 0: None}
-HEAD = """<link rel="icon" href="/ui/icon.svg"><link rel="stylesheet" href="/ui/shared.css">
+HEAD = """<link rel="icon" href="/icon.svg"><link rel="stylesheet" href="/ui/shared.css">
 <link rel="stylesheet" href="/ui/chat.css"><script src="/ui/page.js"></script>"""
 # A button in a panel names the event that it fires and the value that goes with it.
 BUTTONS = """element.addEventListener("click", (event) => {
@@ -179,7 +179,8 @@ class ChatPage:
         return self._show(View.parse(view).conversation, request)
 
     def _reply(self, conversation: str, text: str, request: gr.Request) -> Updates:
-        reply = self.site.bot().reply(text, conversation, caller_of(_http(request)).visitor)
+        visitor = caller_of(_http(request)).visitor
+        reply = self.site.in_turn(lambda bot: bot.reply(text, conversation, visitor)).result()
         return self._show(conversation, request, reply)
 
     def _show(self, conversation: str, request: gr.Request, reply: Reply | None = None) -> Updates:

@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Literal
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field
 from starlette.responses import Response
 
 from chatbot import limits
 from chatbot.errors import ChatbotError, NotFoundError
-from chatbot.web.site import Served
+from chatbot.web.site import reply_in_turn
 
 MODEL = "chatbot"
 
@@ -87,9 +87,10 @@ class Models(BaseModel):
 
 
 @router.post("/chat/completions", response_model=Completion)
-def chat_completion(request: CompletionRequest, bot: Served) -> Completion | Response:
+async def chat_completion(wanted: CompletionRequest, request: Request) -> Completion | Response:
     """Answer the last message. Nothing is stored, and sampling options are ignored."""
-    reply = bot.answer(_history(request.messages))
+    history = _history(wanted.messages)
+    reply = await reply_in_turn(request, lambda bot: bot.answer(history))
     completion = Completion(
         id=f"chatcmpl-{secrets.token_hex(12)}",
         created=int(time.time()),
@@ -97,10 +98,10 @@ def chat_completion(request: CompletionRequest, bot: Served) -> Completion | Res
         answered=reply.text is not None,
         confidence=reply.confidence,
     )
-    if not request.stream:
+    if not wanted.stream:
         return completion
     # The reply is whole before its first word is sent, so the events need not be paced.
-    chunks = _chunks(completion, bool(request.stream_options and request.stream_options.include_usage))
+    chunks = _chunks(completion, bool(wanted.stream_options and wanted.stream_options.include_usage))
     events = [*map(json.dumps, chunks), "[DONE]"]
     return Response("".join(f"data: {event}\n\n" for event in events), media_type="text/event-stream")
 

@@ -32,7 +32,7 @@ FILE = r"(/[\w-][\w.-]*)+"  # no segment starts with a dot
 # The first match decides. Gradio's upload, file, proxy, queue and session routes are absent on purpose.
 RULES = (
     Rule("GET", rf"/(assets|svelte|static/js|static/fonts|static/img|ui){FILE}", "anyone"),
-    Rule("GET", r"/(theme\.css|manifest\.json|favicon\.ico|docs|openapi\.json)", "anyone"),
+    Rule("GET", r"/(theme\.css|manifest\.json|icon\.svg|docs|openapi\.json)", "anyone"),
     Rule("GET HEAD", r"/api/health", "anyone"),
     Rule("GET HEAD", r"/", "visitor"),
     Rule("POST", r"/gradio_api/run/predict", "visitor", "page call"),

@@ -5,7 +5,7 @@ from importlib.metadata import version
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
-from starlette.responses import FileResponse, Response
+from starlette.responses import Response
 from starlette.staticfiles import StaticFiles
 
 from chatbot.errors import ChatbotError
@@ -15,7 +15,7 @@ from chatbot.web.chat import mount_chat
 from chatbot.web.gate import Gate
 from chatbot.web.owner import api as owner_api
 from chatbot.web.owner import entries, files, insight, review, settings
-from chatbot.web.pages import FOLDER
+from chatbot.web.pages import FOLDER, render
 from chatbot.web.refusals import Refusal, RefusedError, refusal
 from chatbot.web.site import Site
 from chatbot.web.throttle import Throttle
@@ -46,7 +46,7 @@ def create_app(site: Site, secret: str | None = None, exposed: bool = False, thr
         app.include_router(module.router)
     for module in (files, entries, review, insight, settings):
         app.include_router(module.router, prefix="/owner", include_in_schema=False)
-    app.add_route("/favicon.ico", lambda request: FileResponse(FOLDER / "static" / "icon.svg"))
+    app.add_route("/icon.svg", lambda request: Response(render("icon.html", "en"), media_type="image/svg+xml"))
     app.mount("/ui", StaticFiles(directory=FOLDER / "static"))
     return Gate(app, access, throttle, mount_chat(app, site))
 

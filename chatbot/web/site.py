@@ -1,6 +1,9 @@
 """The bot that a server speaks for: the user's once there is one, and the starter bot until then."""
 
+import asyncio
 import threading
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +12,7 @@ from fastapi import Depends, Request
 from chatbot import starter
 from chatbot.bot import Bot
 from chatbot.errors import NotFoundError
-from chatbot.records import Progress, no_progress
+from chatbot.records import Progress, Reply, no_progress
 from chatbot.store.store import Store, is_built
 from chatbot.web.jobs import Job
 
@@ -24,27 +27,33 @@ class Site:
         self.build = Job()
         self.evaluation = Job()
         self._switching = threading.Lock()
-        built = is_built(self.store.bot_database)
-        self._starter = None if built else _open_starter(index / "starter", progress)
-        self._bot = self._starter or Bot.open(index, database)
+        self._replies = ThreadPoolExecutor(1, "replies")
+        self._starter = not is_built(self.store.bot_database)
+        self._bot = _open_starter(index / "starter", progress) if self._starter else Bot.open(index, database)
 
     def bot(self) -> Bot:
         """Looks for the user's bot at each call, since any process may build it."""
-        if self._bot is self._starter and is_built(self.store.bot_database):
+        if self._starter and is_built(self.store.bot_database):
             with self._switching:
-                if self._bot is self._starter:
-                    self._bot = Bot.open(self.index, self.database)
+                if self._starter:
+                    # The starter is dropped, not closed: requests in progress may still be using it.
+                    self._bot, self._starter = Bot.open(self.index, self.database), False
         return self._bot
 
+    def in_turn(self, ask: Callable[[Bot], Reply]) -> Future[Reply]:
+        """Queue a reply. The bot gives one at a time anyway, and on one thread it keeps one set of warm buffers."""
+        return self._replies.submit(lambda: ask(self.bot()))
+
     def is_starter(self) -> bool:
-        return self.bot() is self._starter
+        self.bot()
+        return self._starter
 
     def examples(self) -> list[str]:
         return list(starter.EXAMPLES) if self.is_starter() else self.bot().examples(EXAMPLES)
 
     def close(self) -> None:
-        for bot in {self._bot, self._starter or self._bot}:
-            bot.close()
+        self._replies.shutdown(cancel_futures=True)
+        self._bot.close()
         self.store.close()
 
 
@@ -58,6 +67,11 @@ def _open_starter(folder: Path, progress: Progress) -> Bot:
 def site_of(request: Request) -> Site:
     site: Site = request.app.state.site
     return site
+
+
+async def reply_in_turn(request: Request, ask: Callable[[Bot], Reply]) -> Reply:
+    """Waits without holding a thread, so a long queue starves no other route."""
+    return await asyncio.wrap_future(site_of(request).in_turn(ask))
 
 
 def _served(request: Request) -> Bot:

@@ -2,13 +2,13 @@
 
 from typing import Self
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 from pydantic import BaseModel, ConfigDict, Field
 
 from chatbot import limits, records
 from chatbot.records import Kind
 from chatbot.web.api import PageSize
-from chatbot.web.site import Served
+from chatbot.web.site import Served, reply_in_turn
 
 router = APIRouter(prefix="/api", tags=["Owner"])
 
@@ -63,11 +63,12 @@ class Suggestion(BaseModel):
 
 
 @router.post("/suggestions")
-def suggestions(request: SuggestionRequest, bot: Served) -> list[Suggestion]:
+async def suggestions(wanted: SuggestionRequest, request: Request) -> list[Suggestion]:
     """Give the best replies for a human agent to choose from, whatever the threshold. Nothing is stored."""
+    reply = await reply_in_turn(request, lambda bot: bot.answer(wanted.history))
     return [
         Suggestion(text=candidate.text, confidence=candidate.confidence, entry=Entry.of(candidate.entry))
-        for candidate in bot.answer(request.history).candidates[: request.k]
+        for candidate in reply.candidates[: wanted.k]
     ]
 
 
