@@ -126,6 +126,8 @@ def test_entries_are_added_edited_paged_and_deleted(server, owner):
     assert "blank" in owner.post(page, data={"question": "Do you wax skis?", "reply": ""}).text
     owner.post(f"{page}/delete")
     assert owner.get("/owner/entries?q=Mondays").text.count("<article") == 1
+    owner.post("/owner/entries", data={"question": "When do you close?", "reply": "At 9pm."})
+    assert ask(owner, "When do you close?")["text"] == "At 9pm."
     for number in range(21):
         server.site.store.entries.add(f"parcel {number}", "On its way.")
     assert "q=parcel&amp;offset=20" in owner.get("/owner/entries?q=parcel").text

@@ -26,7 +26,7 @@ def search(request: Request, bot: Served, q: str = "", offset: int = 0) -> Respo
 
 @router.post("/entries")
 def add(bot: Served, question: Text = "", reply: Text = "") -> Response:
-    return go(f"/entries/{bot.entries.add(question, reply).id}", done="saved")
+    return go(f"/entries/{bot.entries.answer([question], reply)[0].id}", done="saved")
 
 
 @router.get("/entries/{entry_id}")
