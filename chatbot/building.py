@@ -52,6 +52,7 @@ def build(
 class _Build:
     def __init__(self, store: Store, index: Path, sources: list[Source], progress: Progress) -> None:
         self.store, self.index, self.sources, self.progress = store, index, sources, progress
+        self.checkpoint = index / "cache" / "training.checkpoint"
         self.planned: Import = store.entries.preview(sources)
         self.added = {entry.digest: entry for entry in self.planned.added}
         self.report = BuildReport([line for source in sources for line in summarise(source)], self.planned)
@@ -78,10 +79,12 @@ class _Build:
             )
             model.to("cpu")
             for kind in KINDS:
-                library.follow(kind, digests[kind], self.progress, publish=True)
+                library.follow(kind, digests[kind], self.progress)
+            library.publish()
             if "faq" in library.shelves and any(entry.kind == "faq" for entry in self.planned.added):
                 self.report.faq_estimate, self.report.clashes = inspect_faq(library, self._served("faq"), self.progress)
             self.report.changes = self.store.entries.commit(self.sources, fingerprint(stored), dict(stored))
+            self.checkpoint.unlink(missing_ok=True)
             tidy_cache(library, folder)
         return self.report
 
@@ -99,9 +102,8 @@ class _Build:
         return {SHIPPED_FILE: name.encode()}
 
     def _adapt(self, stored: Mapping[str, bytes], minutes: float) -> Mapping[str, bytes]:
-        checkpoint = self.index / "cache" / "training" / "checkpoint.safetensors"
         outcome = adapting.adapt(
-            Model.from_files(model_files(stored)), self._served("log"), minutes, checkpoint, self.progress
+            Model.from_files(model_files(stored)), self._served("log"), minutes, self.checkpoint, self.progress
         )
         self.report.adaptation, self.report.log_estimate = outcome.summary, outcome.estimate
         return outcome.model.files() | ({_GIVEN: b""} if _GIVEN in stored else {})

@@ -45,7 +45,7 @@ def build_lock(index: Path) -> FileLock:
 def tidy_cache(library: Library, folder: Path) -> None:
     """Erase what no served entry needs. The caller holds the build lock: a build's entries are not served yet."""
     library.cache.keep_only(np.concatenate([np.zeros(0, np.int64), *(each.live for each in library.shelves.values())]))
-    for other in folder.parent.glob("*"):
+    for other in folder.parent.glob("*/"):
         if other != folder:
             shutil.rmtree(other, ignore_errors=True)
 
@@ -72,6 +72,7 @@ class Serving:
     def erase_unused(self) -> None:
         with suppress(Timeout, OSError), build_lock(self._index):
             self.follow()
+            self.library.publish()
             tidy_cache(self.library, self._folder)
 
     def close(self) -> None:

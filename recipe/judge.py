@@ -59,7 +59,7 @@ def ask(cache: Cache, entries: list[Entry], cases: list[Case]) -> Iterator[Lesso
 
 
 def faq_lessons(cache: Cache, faqs: list[Faq], rng: random.Random) -> Iterator[Lesson]:
-    for faq in [*faqs, *[faqs[0]] * (len(faqs) // 2)] * (110 // len(faqs)):
+    for faq in [*faqs, *[faqs[0]] * (len(faqs) // 2)] * (100 // len(faqs)):
         yield from ask(cache, *faq_bot(faq, [other for other in faqs if other is not faq], rng, 40))
 
 
@@ -68,10 +68,10 @@ def logged_lessons(cache: Cache, data: Path, name: str, faqs: list[Faq], rng: ra
         material.dialogues(data, each).judge for each in ("sgd", "ubuntu-irc" if name == "english" else "kdconv")
     ]
     corpora.append(read_sources([data / "open" / "taskmaster-coffee.jsonl.gz"])[0].entries[:3000])
-    for corpus, asked in zip(corpora, (1600, 400, 400), strict=True):
+    for corpus, asked in zip(corpora, (2400, 300, 400), strict=True):
         held = corpus[:asked]
         stored = [entry for entry in corpus[asked:] if entry.dialogue != held[-1].dialogue]
-        for size, part in ((len(stored), held[: asked * 3 // 4]), (300, held[asked * 3 // 4 :])):
+        for size, part in ((len(stored), held[: asked * 7 // 8]), (300, held[asked * 7 // 8 :])):
             yield from log_lessons(Library.of(cache.model, stored[:size], cache), part)
         strays = [
             (list(entry.context), "") for other in corpora if other is not corpus for entry in rng.sample(other, 40)
@@ -92,7 +92,7 @@ def main(data: Path, name: str, out: Path = SHIPPED) -> None:
     model, rng = Model.load(out / name), random.Random(0)
     model.judge, cache, faqs = Judge(), Cache(model), material.faqs(data, name)[1]
     for lessons in (faq_lessons(cache, faqs, rng), logged_lessons(cache, data, name, faqs, rng)):
-        print(fit_judge(model.judge, cache, list(lessons)))
+        print(fit_judge(model.judge, cache, list(lessons)), flush=True)
     model.save(out / name)
 
 

@@ -31,7 +31,8 @@ SHOPS = {
             "I need a {}|Do you have a {}?|I'm looking for a {}|can I rent a {}|{} please|Tell me about the {}",
             "Yes, in stock.|Sure, we can help with that.|We have one {} left.|Of course, the {} is available.",
             (
-                ("what does it cost?|price?|how much is that|is it expensive?", "# per week|It is $#.|The {} costs $#."),
+                ("what does it cost?|price?|how much is that|is it expensive?",
+                 "# per week|It is $#.|The {} costs $#."),
                 ("how heavy is it?|what's the weight|weight?", "# kg|It weighs # pounds.|The {} weighs # kg."),
                 ("when can I get it?|how soon can you deliver|when is it ready", "In # hours.|The {} ships in # days."),
                 ("is there a warranty?|how long is the guarantee|warranty?", "# months.|The {} is covered for # days."),
@@ -42,7 +43,8 @@ SHOPS = {
             "I want to eat at {}|Tell me about {}|Do you know {}?|Is {} any good?|I'd like a table at {}",
             "Good choice.|{} is very popular.|Yes, I know {}.|Sure, what would you like to know?",
             (
-                ("What is the address?|where is it|How do I get there?|their address please", "# @ Street.|It is at # @ Road.|{} is at # @ Avenue."),
+                ("What is the address?|where is it|How do I get there?|their address please",
+                 "# @ Street.|It is at # @ Road.|{} is at # @ Avenue."),
                 ("What's their phone number?|how can I call them|phone?", "Call 555-#.|The number is 555-#."),
                 ("How many seats are there?|is it big?|how large is it", "It seats #.|{} has # seats."),
             ),

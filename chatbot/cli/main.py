@@ -35,6 +35,5 @@ def main(arguments: list[str] | None = None) -> None:
     except ChatbotError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:
-        sys.exit(
-            f"Error: {error.filename or 'The system'}: {error.strerror or error}. Check the path, its rights and the disk."
-        )
+        place = f"{error.filename}: " if error.filename else ""
+        sys.exit(f"Error: {place}{error.strerror or error}. Check the path, its rights and the free disk space.")

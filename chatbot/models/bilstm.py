@@ -43,7 +43,7 @@ class BiLSTM(nn.Module):
         inputs = tokens.new_zeros(steps * lanes, tokens.shape[1] + 1)
         inputs[:, -1] = 1
         inputs.index_copy_(0, spans.tensor(slots), functional.pad(tokens, (0, 1)))
-        shut = self.lstm.weight_ih_l0.new_zeros(4 * self.units, 1)
+        shut = torch.zeros(4 * self.units, 1, device=tokens.device)
         shut[: 2 * self.units] = _SHUT
         weights = [each for first, *rest in self._directions() for each in (torch.cat([first, shut], 1), *rest)]
         zeros = inputs.new_zeros(2, lanes, self.units)

@@ -36,7 +36,10 @@ class ContextualWords:
 
     def split(self, text: str) -> list[str]:
         folded = fold(text[:_READ_CHARACTERS])
-        return [folded[start:end] for start, end in self._tokenizer.encode(folded).offsets]
+        encoding = self._tokenizer.encode(folded)
+        spans = zip(encoding.tokens, encoding.offsets, strict=True)
+        # SentencePiece's lone mark for the start of a word takes the offsets of the next character.
+        return ["" if token == "▁" else folded[start:end] for token, (start, end) in spans]
 
     def ids(self, text: str) -> list[int]:
         return self._tokenizer.encode(fold(text[:_READ_CHARACTERS])).ids

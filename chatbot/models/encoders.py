@@ -1,5 +1,6 @@
 """The seven sentence encoders of Conneau et al. (2017). Each maps [tokens, width] to [sentences, `self.width`]."""
 
+from collections.abc import Callable
 from functools import partial
 
 import torch
@@ -79,15 +80,16 @@ class HierarchicalConvNet(Encoder):
 
 
 def make_encoder(name: EncoderName, width: int, units: int) -> Encoder:
-    return {
+    makers: dict[EncoderName, Callable[[int, int], Encoder]] = {
         "lstm": partial(LastState, cell=nn.LSTM, directions=1),
         "gru": partial(LastState, cell=nn.GRU, directions=1),
         "bigru-last": partial(LastState, cell=nn.GRU, directions=2),
         "bilstm-mean": partial(PooledBiLSTM, mode="mean"),
         "bilstm-max": partial(PooledBiLSTM, mode="max"),
-        "self-attentive": partial(SelfAttentive),
-        "convnet": partial(HierarchicalConvNet),
-    }[name](width, units)
+        "self-attentive": SelfAttentive,
+        "convnet": HierarchicalConvNet,
+    }
+    return makers[name](width, units)
 
 
 @torch.inference_mode()

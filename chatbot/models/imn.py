@@ -49,8 +49,8 @@ class _Side:
 
     @classmethod
     def of(cls, encoded: Encoded, rows: np.ndarray, real: np.ndarray) -> "_Side":
-        parts = (encoded.spans.take(part, rows) for part in (encoded.ids, encoded.states, encoded.keys))
-        return cls(*parts, encoded.spans.tensor(real))  # type: ignore[call-arg]
+        ids, states, keys = (encoded.spans.take(part, rows) for part in (encoded.ids, encoded.states, encoded.keys))
+        return cls(ids, states, keys, encoded.spans.tensor(real))
 
 
 @dataclass(frozen=True)

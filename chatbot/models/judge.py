@@ -1,6 +1,6 @@
 """The judge: small networks that turn a candidate's evidence into its place and its chance of being right."""
 
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 import torch
@@ -43,6 +43,4 @@ class Judge(nn.ModuleDict):
         return judge
 
     def head(self, name: str) -> Head:
-        head = self[name]
-        assert isinstance(head, Head)
-        return head
+        return cast(Head, self[name])

@@ -19,6 +19,6 @@ def load_original(path: Path) -> PooledBiLSTM:
         encoder.bilstm.lstm.load_state_dict(own)
     except (pickle.UnpicklingError, RuntimeError, KeyError, AttributeError, EOFError, ValueError) as error:
         raise ChatbotError(
-            f"{path} is not a plain InferSent state dict. Use infersent1.pkl or infersent2.pkl, not the older .pickle files."
+            f"{path} is not a plain InferSent state dict. Use infersent1.pkl or infersent2.pkl, not a .pickle file."
         ) from error
     return encoder.eval()

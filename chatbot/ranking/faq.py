@@ -1,10 +1,12 @@
 """Recall from an FAQ, and the evidence for each answer. The stored question decides, not the answer's text."""
 
+from itertools import compress
+
 import numpy as np
 import torch
 
 from chatbot.ranking.codes import contradicted
-from chatbot.ranking.pool import Pool, Query, table
+from chatbot.ranking.pool import Pool, Query, in_language, table
 from chatbot.recall.library import Library
 from chatbot.recall.profiles import ASKED, SAID, vectors_of
 from chatbot.recall.shelf import dense_keys, weigh_spellings
@@ -26,11 +28,14 @@ def recall_faq(library: Library, query: Query, without: int | None = None) -> Po
         shelf.lexical_search(weigh_spellings(model, shelf.usage, spellings([message])), LEXICAL)[0],
     ])  # fmt: skip
     entries, profiles = library.read(shelf, rows[shelf.digests[rows] != without])
-    wrong = contradicted(message, entries)
-    kept = [number for number, entry in enumerate(entries) if entry.reply not in wrong]
-    if not kept:
+    if not entries:
         return None
-    entries, vectors = [entries[number] for number in kept], vectors_of([profiles[number] for number in kept])
+    vectors, wrong = vectors_of(profiles), contradicted(message, entries)
+    kept = in_language(message, entries, (vectors[:, ASKED] @ query.vectors[ASKED]).numpy())
+    kept &= np.array([entry.reply not in wrong for entry in entries])
+    if not kept.any():
+        return None
+    entries, vectors = list(compress(entries, kept)), vectors[kept]
 
     # Row 0 is the message; the others are stored questions.
     meanings = torch.cat([query.vectors[None, ASKED], vectors[:, ASKED]])

@@ -7,18 +7,23 @@ from chatbot.text.folding import fold, is_chinese
 from chatbot.text.segmenting import split_words
 
 _POINTS_BACK = re.compile(
-    r"\b(it|its|that|those|them|they|one|ones|there)\b(?! (is|are|was|a|an|any)\b)|^(and|also|then|what about|how about)\b"
-    r"|[它呢]|[这那][个种些款家]|^那"
+    r"\b(it|its|that|those|them|they|one|ones|there)\b(?! (is|are|was|a|an|any)\b)"
+    r"|^(and|also|then|what about|how about)\b|[它呢]|[这那][个种些款家]|^那"
 )
 _REJECTS = re.compile(
-    r"\b(that|it|this|they)( still)? (did ?n[o']?t|does ?n[o']?t|has ?n[o']?t|is ?n[o']?t|won'?t) (work|help|fix|solve)"
-    r"|^\W*((no|nope|sorry|hm+)\W+)?(did ?n[o']?t|does ?n[o']?t|not) (work|help)\w*\W*$|\bstill (not|no|broken|does ?n|the same)"
+    r"\b(that|it|this|they)( still)? (did|does|has|is|wo) ?n[o']?t (work|help|fix|solve)"
+    r"|^\W*((no|nope|sorry|hm+)\W+)?((did|does) ?n[o']?t|not) (work|help)\w*\W*$"
+    r"|\bstill (not working|broken|does ?n[o']?t work|the same)"
     r"|\b(already tried|tried (that|it|this)|no luck|same (problem|issue|error))\b"
-    r"|还是(不行|不能|没|一样)|^\W*(不行|没用|不管用)|试[过了]|没有?(效果|解决)"
+    r"|还是(不行|不能|没用|一样)|^\W*(不行|没用|不管用)|试过|没有?(效果|解决)"
 )
-_FILLER = frozenset(
-    ["a", "about", "also", "am", "an", "and", "any", "are", "at", "be", "buy", "can", "could", "did", "do", "does", "for", "from", "get", "got", "has", "have", "hello", "hi", "how", "i", "if", "in", "is", "it", "its", "like", "m", "d", "ll", "looking", "me", "much", "my", "need", "of", "on", "one", "or", "please", "s", "so", "t", "tell", "thank", "thanks", "that", "the", "their", "them", "then", "there", "they", "this", "those", "to", "us", "ve", "want", "was", "we", "what", "when", "where", "which", "who", "why", "will", "with", "would", "you", "your", "的", "了", "吗", "呢", "吧", "啊", "我", "你", "您", "它", "们", "我们", "你们", "是", "有", "在", "要", "想", "能", "可以", "怎么", "如何", "什么", "多少", "请问", "请", "一下", "那", "这", "这个", "那个", "和"]
-)
+_FILLER_WORDS = """
+a about also am an and any are at be buy can could d did do does for from get got has have hello hi how i if in is it
+its like ll looking m me much my need of on one or please s so t tell thank thanks that the their them then there they
+this those to us ve want was we what when where which who why will with would you your
+的 了 吗 呢 吧 啊 我 你 您 它 们 我们 你们 是 有 在 要 想 能 可以 怎么 如何 什么 多少 请问 请 一下 那 这 这个 那个 和
+"""
+_FILLER = frozenset(_FILLER_WORDS.split())
 _LONGEST = 10  # words
 _TOPIC_TURNS = 3
 
@@ -58,9 +63,11 @@ def with_topic(message: str, words: Sequence[str]) -> str:
 
 def rejected_replies(history: Sequence[str]) -> set[str]:
     """The replies that the visitor has just turned down, one after another."""
-    rejected = set()
+    rejected: set[str] = set()
+    if history[-1] in history[-3::-2][-1:]:  # "it doesn't work" may itself be the question, asked again
+        return rejected
     for at in range(len(history) - 1, 0, -2):
-        if not _REJECTS.search(fold(history[at])) or history[at] in history[at - 2 :: -2][-1:]:
+        if not _REJECTS.search(fold(history[at])):
             break
         rejected.add(history[at - 1])
     return rejected

@@ -1,17 +1,19 @@
 """Recall from chat logs, and the evidence for each entry: is it the right kind of reply, about the right thing?"""
 
+from itertools import compress
+
 import numpy as np
 import torch
 
 from chatbot.ranking.facts import fact_evidence, shared_facts
-from chatbot.ranking.pool import Pool, Query, table
+from chatbot.ranking.pool import Pool, Query, in_language, table
 from chatbot.recall.library import Library
 from chatbot.recall.profiles import ASKED, BEFORE, CONTEXT, CONTEXT_PHRASES, REPLY, SAID, vectors_of
 from chatbot.recall.shelf import dense_keys
 from chatbot.recall.topics import Phrases
 from chatbot.text.phrases import merge_turns
 
-DENSE, LEXICAL = 56, 24  # entries recalled each way
+DENSE, LEXICAL = 52, 32  # entries recalled each way
 _ON_TOPIC = 300
 
 
@@ -29,13 +31,15 @@ def recall_logs(library: Library, query: Query) -> Pool | None:
         return None
 
     vectors, own = vectors_of(profiles), query.vectors
+    kept = in_language(query.turns[-1], entries, (vectors[:, ASKED] @ own[ASKED]).numpy())
+    entries, profiles, vectors = list(compress(entries, kept)), list(compress(profiles, kept)), vectors[kept]
     like = torch.einsum("evw,qw->vqe", vectors, own).numpy()  # [the entry's vector, the query's, entries]
     recall = (torch.from_numpy(dense_keys("log", vectors)) @ torch.from_numpy(key)).numpy()
     contexts = Phrases.of([profile.context for profile in profiles], shelf.usage)
     replies = Phrases.of([profile.reply for profile in profiles], shelf.usage)
-    said, answering = vectors[:, SAID], vectors[:, REPLY]
+    answering = vectors[:, REPLY]
     agreement = np.stack([
-        same_kind(said @ said.T, answering @ answering.T).numpy(),
+        same_kind(vectors, vectors),
         ((answering @ answering.T).clamp(min=0) ** 2).numpy(),
         shared_facts(replies),
     ])  # fmt: skip
@@ -62,13 +66,23 @@ def recall_logs(library: Library, query: Query) -> Pool | None:
         for way, support in enumerate(consensus(agreement, logits)):
             columns[f"{name} consensus {way}"] = support
     order = np.argsort(-recall, kind="stable")
-    evidence = table(columns, len(entries))[order]
-    return Pool("log", query, [entries[n] for n in order], recall[order], evidence, agreement[:, order][:, :, order])
+    return Pool(
+        "log",
+        query,
+        [entries[number] for number in order],
+        recall[order],
+        table(columns, len(entries))[order],
+        agreement[:, order][:, :, order],
+        figures=np.clip(columns["new numbers"] - 0.3, 0, 1)[order],
+        subject=np.add(columns["recent names: cosine"], 0.5 * columns["names: cosine"])[order],
+    )
 
 
-def same_kind(meanings: torch.Tensor, replies: torch.Tensor) -> torch.Tensor:
-    """From the cosines of two replies' meanings and of their tower vectors, whether either could stand for the other."""
-    return torch.sigmoid(14 * ((meanings + replies) / 2 - 0.62))
+def same_kind(one: torch.Tensor, other: torch.Tensor) -> np.ndarray:
+    """[one, other], from profiles' vectors: whether two replies do the same job."""
+    shares = ((SAID, 0.25), (REPLY, 0.5), (CONTEXT, 0.25))
+    likeness = torch.stack([share * one[:, part] @ other[:, part].T for part, share in shares]).sum(0)
+    return torch.sigmoid(12 * (likeness - 0.55)).numpy()
 
 
 def consensus(agreement: np.ndarray, logits: np.ndarray) -> np.ndarray:

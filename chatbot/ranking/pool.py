@@ -11,6 +11,9 @@ from chatbot.recall.cache import Cache
 from chatbot.recall.messages import Message, sentences_of
 from chatbot.recall.profiles import context_vectors
 from chatbot.records import Entry, Kind
+from chatbot.text.folding import is_chinese
+
+_TRANSLATION_GAP = 0.25
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,8 @@ class Pool:
     recall: np.ndarray  # [entries]
     evidence: np.ndarray  # [entries, features]
     agreement: np.ndarray  # [ways, entries, entries]: how far two entries' replies say the same, from 0 to 1
+    figures: np.ndarray | None = None  # logs only, from 0 to 1: whether the reply brings in rare numbers
+    subject: np.ndarray | None = None  # logs only: how far its conversation names what this one does
 
 
 def table(columns: dict[str, np.ndarray | float], rows: int) -> np.ndarray:
@@ -44,3 +49,12 @@ def table(columns: dict[str, np.ndarray | float], rows: int) -> np.ndarray:
     for number, column in enumerate(columns.values()):
         evidence[:, number] = column
     return evidence
+
+
+def in_language(message: str, entries: Sequence[Entry], nearness: np.ndarray) -> np.ndarray:
+    """Which entries to keep. A bilingual bot says the same thing twice, and should say it in the visitor's language."""
+    chinese = is_chinese(message)
+    foreign = np.array([is_chinese(each.reply) != chinese and is_chinese(each.question) != chinese for each in entries])
+    return (
+        ~foreign if nearness[~foreign].max(initial=-1) >= nearness.max() - _TRANSLATION_GAP else np.ones_like(foreign)
+    )

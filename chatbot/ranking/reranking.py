@@ -1,6 +1,6 @@
 """From a pool to a verdict: shortlist distinct replies, score them with IMN, then order and trust them."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +13,8 @@ from chatbot.recall.cache import Cache
 from chatbot.recall.messages import encoded_of
 
 SHORTLIST = 20
-_WIDEST_MARGIN = 6.0
+_WIDEST_MARGIN = 4.0
+_SUBJECT_WORTH = 4.0
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,22 @@ class Shortlist:
     pool: Pool
     rows: np.ndarray  # of the pool
     scores: np.ndarray  # of the whole pool, before IMN
+    facts: np.ndarray  # of the whole pool: what each entry's facts add to its score
+
+
+Reranker = Callable[[Cache, Shortlist], np.ndarray]
+
+
+def fact_bonus(pool: Pool, scores: np.ndarray) -> np.ndarray:
+    """When the likely replies state figures, such as an address, favour the one that was given for the same subject.
+
+    This is a rule because logs hold too few such turns for a fitted head to do as well.
+    """
+    if pool.figures is None or pool.subject is None:
+        return np.zeros_like(scores)
+    likely = np.exp(scores - scores.max())
+    asked = (likely * pool.figures).sum() / likely.sum()
+    return _SUBJECT_WORTH * asked**2 * pool.figures * pool.subject / max(pool.subject.max(), 0.15)
 
 
 def relative(evidence: np.ndarray) -> np.ndarray:
@@ -31,11 +48,12 @@ def relative(evidence: np.ndarray) -> np.ndarray:
 def shortlist(judge: Judge, pool: Pool, include: Collection[str] = ()) -> Shortlist:
     """The best entry for each of the likeliest replies, and for each reply to `include`."""
     scores = judge.head(f"{pool.kind} shortlist").score(relative(pool.evidence))
+    facts = fact_bonus(pool, scores)
     distinct: dict[str, int] = {}
-    for row in np.argsort(-scores, kind="stable").tolist():
+    for row in np.argsort(-(scores + facts), kind="stable").tolist():
         distinct.setdefault(pool.entries[row].reply, row)
     replies = sorted(distinct, key=lambda reply: reply not in include)[:SHORTLIST]
-    return Shortlist(pool, np.array([distinct[reply] for reply in replies]), scores)
+    return Shortlist(pool, np.array([distinct[reply] for reply in replies]), scores, facts)
 
 
 @torch.inference_mode()
@@ -53,25 +71,36 @@ def imn_scores(cache: Cache, short: Shortlist) -> np.ndarray:
 def order_evidence(short: Shortlist, imn: np.ndarray) -> np.ndarray:
     """What the "order" head reads. It adds its score to the shortlist's."""
     pool, rows = short.pool, short.rows
-    before, among = short.scores[rows] - short.scores[rows].max(), pool.agreement[:, rows][:, :, rows]
-    added = np.column_stack([
-        imn, before,
-        *consensus(pool.agreement, short.scores)[:, rows], *consensus(among, imn), *consensus(among, imn / 2 + before),
-    ])  # fmt: skip
-    return np.concatenate([relative(added), relative(pool.evidence)[rows]], 1).astype(np.float32)
+    before, among = short.scores[rows], pool.agreement[:, rows][:, :, rows]
+    columns = [imn, before, *consensus(pool.agreement, 2 * short.scores)[:, rows]]
+    columns += [*consensus(among, imn), *consensus(among, imn / 2 + before)]
+    return relative(np.column_stack(columns)).astype(np.float32)
+
+
+def final_scores(short: Shortlist, added: np.ndarray) -> np.ndarray:
+    return (short.scores + short.facts)[short.rows] + added
 
 
 def trust_evidence(short: Shortlist, evidence: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """What the "trust" head reads: the same, and each reply's lead over the best other one."""
+    """What the "trust" head reads: all the evidence so far, and each reply's lead over the best other one."""
+    pool, rows = short.pool, short.rows
     first, second = np.sort(np.append(scores, -np.inf))[[-1, -2]]
     lead = np.clip(scores - np.where(scores == first, second, first), -_WIDEST_MARGIN, _WIDEST_MARGIN)
-    support = consensus(short.pool.agreement[:, short.rows][:, :, short.rows], scores)
-    return np.column_stack([np.sign(lead) * np.log1p(np.abs(lead)), *support, evidence]).astype(np.float32)
+    columns = [np.sign(lead) * np.log1p(np.abs(lead)), *consensus(pool.agreement[:, rows][:, :, rows], scores)]
+    if pool.figures is not None and pool.subject is not None:
+        columns += [short.facts[rows], (short.facts * pool.subject)[rows], (pool.figures * np.sqrt(pool.subject))[rows]]
+    return np.column_stack([*columns, evidence, pool.evidence[rows]]).astype(np.float32)
 
 
 def judge_shortlist(judge: Judge, short: Shortlist, imn: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each shortlisted reply's score, and its chance of being right."""
     evidence, kind = order_evidence(short, imn), short.pool.kind
-    scores = short.scores[short.rows] + judge.head(f"{kind} order").score(evidence)
+    scores = final_scores(short, judge.head(f"{kind} order").score(evidence))
     logits = judge.head(f"{kind} trust").score(trust_evidence(short, evidence, scores))
     return scores, 1 / (1 + np.exp(-logits))
+
+
+def first_reply(judge: Judge, cache: Cache, pool: Pool, rerank: Reranker = imn_scores) -> str:
+    short = shortlist(judge, pool)
+    scores, _ = judge_shortlist(judge, short, rerank(cache, short))
+    return pool.entries[short.rows[scores.argmax()]].reply

@@ -17,7 +17,7 @@ from chatbot.records import Candidate
 from chatbot.text.segmenting import plain_form
 
 _VERBATIM = 0.99
-_FAQ_PREFERENCE = 0.25  # the owner wrote the FAQ to be served; the logs merely happened
+_PREFERENCE = 0.25
 _NEARLY_AS_NEAR = 0.15
 _CLOSE = 0.45
 
@@ -49,12 +49,18 @@ def rank(library: Library, history: Sequence[str]) -> Ranking:
         with ranking.timing("recall"):
             pool = recall_logs(library, query)
         logged = _decide(library, pool, rejected, ranking)
-    logs_lead = faq and logged and logged[0].confidence > faq[0].confidence + _FAQ_PREFERENCE
     distinct: dict[str, Candidate] = {}
-    for candidate in logged + faq if logs_lead else faq + logged:
+    for candidate in logged + faq if faq and logged and _logs_lead(faq[0], logged[0], history) else faq + logged:
         distinct.setdefault(candidate.text, candidate)
     ranking.candidates = list(distinct.values())
     return ranking
+
+
+def _logs_lead(faq: Candidate, logged: Candidate, history: Sequence[str]) -> bool:
+    """The FAQ is preferred, since the owner wrote it to be served. But logs know what a follow-up is about."""
+    if len(history) > 2 and followups.is_follow_up(history[-1]):
+        return logged.confidence > faq.confidence - _PREFERENCE and (logged.confidence > 0.5 or faq.confidence < 0.5)
+    return logged.confidence > faq.confidence + (0 if logged.confidence == _VERBATIM else _PREFERENCE)
 
 
 def _recall_question(library: Library, history: Sequence[str], ranking: Ranking) -> Pool | None:
@@ -113,4 +119,5 @@ def _decide(library: Library, pool: Pool | None, rejected: set[str], ranking: Ra
             if pool.entries[row := short.rows[at]].reply not in rejected
         ]
         sure = [replace(each, confidence=_VERBATIM) for each in candidates if each.text in verbatim]
+        sure.sort(key=lambda each: not each.entry.edited)  # the owner's word beats a file's
         return sure + [each for each in candidates if each.text not in verbatim]

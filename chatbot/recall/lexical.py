@@ -64,7 +64,7 @@ class Postings:
 
         The rarest terms are read first, up to a budget, so the time does not grow with the index.
         """
-        starts, ends = (np.searchsorted(self.terms, query.terms, side) for side in ("left", "right"))  # type: ignore[call-overload]
+        starts, ends = self.terms.searchsorted(query.terms), self.terms.searchsorted(query.terms, "right")
         order = np.argsort(ends - starts, kind="stable")
         order = order[np.cumsum((ends - starts)[order]) <= _POSTINGS_READ]
         sizes = (ends - starts)[order]

@@ -28,6 +28,7 @@ class Library:
         self.model, self._fetch, self._folder = model, fetch, folder
         self.cache = Cache(model, folder / "encoded.db" if folder else None)
         self.shelves: dict[Kind, Shelf] = {}
+        self._unpublished: set[Kind] = set()
 
     @classmethod
     def of(cls, model: Model, entries: Sequence[Entry], cache: Cache | None = None) -> Self:
@@ -40,15 +41,15 @@ class Library:
             library.follow(kind, np.array([key for key, entry in known.items() if entry.kind == kind], np.int64))
         return library
 
-    def follow(self, kind: Kind, digests: np.ndarray, progress: Progress = no_progress, publish: bool = False) -> bool:
-        """Make a shelf hold exactly these entries, from whatever is nearest to hand. Tells whether it had to change."""
-        digests = np.unique(digests)
-        path = self._folder / f"{kind}.index" if self._folder else None
+    def follow(self, kind: Kind, digests: np.ndarray, progress: Progress = no_progress) -> None:
+        """Make a shelf hold exactly these entries, starting from whatever is nearest to hand."""
+        digests, path = np.sort(digests), self._path(kind)
+        digests = digests[np.diff(digests, prepend=-1) > 0]
         shelf = self.shelves.pop(kind, None)
         if not len(digests):
             if path:
                 path.unlink(missing_ok=True)
-            return shelf is not None
+            return
         changes = shelf.distance(digests) if shelf else len(digests)
         if path and (not shelf or changes > _FEW_CHANGES):
             del shelf  # two of a large index need not fit in memory
@@ -56,13 +57,24 @@ class Library:
             changes = shelf.distance(digests) if shelf else len(digests)
         supply = Supply(self.model, self._profiles, self._questions)
         if not shelf or (changes and not shelf.can_reach(digests)):
-            shelf, publish = Shelf.build(kind, digests, supply, progress), True
+            shelf, changes = Shelf.build(kind, digests, supply, progress), _FEW_CHANGES + 1
         elif changes:
             shelf.update(digests, supply, progress)
-        if path and changes and (publish or changes > _FEW_CHANGES):
-            shelf.save(path)
         self.shelves[kind] = shelf
-        return bool(changes)
+        if changes:
+            self._unpublished.add(kind)
+        if changes > _FEW_CHANGES:
+            self.publish()
+
+    def publish(self) -> None:
+        """Save the shelves that have changed. A few changes can wait: the next process repeats them in no time."""
+        for kind in self._unpublished & self.shelves.keys():
+            if path := self._path(kind):
+                self.shelves[kind].save(path)
+        self._unpublished.clear()
+
+    def _path(self, kind: Kind) -> Path | None:
+        return self._folder / f"{kind}.index" if self._folder else None
 
     def read(self, shelf: Shelf, rows: np.ndarray) -> tuple[list[Entry], list[Profile]]:
         """The entries in these rows that are still served, in order and once each."""

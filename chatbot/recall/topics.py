@@ -29,10 +29,13 @@ class Phrases:
         counts = usage.of(terms)
         rarity = usage.rarity(counts[USED])
         marked = (counts[MARKED] + (marks & (NUMBER | CAPITAL) > 0)) / (counts[USED] + 1)
-        # Chinese has no capitals. There a name is a rare phrase that is not just the askers' way of talking.
-        replied = (counts[REPLIED] + 0.7) / (counts[USED] + 1)
-        unmarked = np.where(marks & CHINESE, np.float32(0.9), np.float32(0.25)) * np.minimum(1.5 * replied, 1)
-        specific = np.maximum(marked, unmarked) * np.clip(2 * rarity - 0.5, 0, 1)
+        # Chinese has no capitals. There a name is a phrase that replies use, and the surer if askers use it too.
+        replied = (counts[REPLIED] + np.where(joined["age"] % 2, np.float32(0.5), np.float32(0.15))) / (
+            counts[USED] + 0.5
+        )
+        shared = np.minimum(counts[USED] - counts[REPLIED] + counts[ECHOED], 1)
+        unmarked = np.where(marks & CHINESE, np.float32(1), np.float32(0.3)) * np.minimum(1.8 * replied, 1)
+        specific = np.maximum(marked, unmarked * (0.65 + 0.35 * shared)) * np.clip(3 * rarity - 0.65, 0, 1)
         rows = np.repeat(np.arange(len(arrays)), [len(array) for array in arrays])
         echoed = (counts[ECHOED] + 0.3) / (counts[REPLIED] + 1)
         return cls(

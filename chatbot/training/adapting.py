@@ -32,8 +32,13 @@ class Outcome:
     estimate: Estimate | None
 
 
+def split(entries: Sequence[Entry], minutes: float) -> tuple[list[Entry], list[Entry]]:
+    """Entries to train on, and as many others as there is time to try."""
+    return hold_out(entries, int(_HELD_PER_MINUTE * minutes) + 2 * _LEAST_HELD, 0.18)
+
+
 def adapt(model: Model, entries: Sequence[Entry], minutes: float, checkpoint: Path, progress: Progress) -> Outcome:
-    rest, held = hold_out(entries, int(_HELD_PER_MINUTE * minutes) + 2 * _LEAST_HELD, 0.18)
+    rest, held = split(entries, minutes)
     groups = with_distractors(held)[:_VALIDATION_GROUPS]
     if len(groups) < _LEAST_HELD or not rest:
         return Outcome(model, "The logs have too few conversations to adapt it.", None)

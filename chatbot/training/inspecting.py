@@ -13,6 +13,7 @@ from chatbot.recall.profiles import vectors_of
 from chatbot.recall.shelf import dense_keys
 from chatbot.records import Entry, Progress, by_reply, chunks
 from chatbot.reporting import Estimate
+from chatbot.text.folding import is_chinese
 
 _LEAST_CASES, _MOST_CASES = 30, 300
 _CLASH_CHECKS = 5_000
@@ -33,24 +34,21 @@ def _leave_one_out(library: Library, entries: Sequence[Entry], progress: Progres
     cases = random.Random(0).sample(repeated, min(len(repeated), _MOST_CASES))
     for number, entry in enumerate(cases):
         if pool := recall_faq(library, Query.of(library.cache, entry.context), without=entry.digest):
-            short = reranking.shortlist(judge, pool)
-            scores, _ = reranking.judge_shortlist(judge, short, reranking.imn_scores(library.cache, short))
-            right += pool.entries[short.rows[scores.argmax()]].reply == entry.reply
+            right += reranking.first_reply(judge, library.cache, pool) == entry.reply
         progress("Checking the FAQ", number + 1, len(cases))
     return Estimate(right / len(cases), len(cases))
 
 
 def _clashes(library: Library, entries: Sequence[Entry]) -> list[tuple[Entry, Entry]]:
-    """Pairs with the same meaning and the same numbers, the closest first."""
+    """Pairs with the same meaning, language and numbers, the closest first."""
     known = {entry.digest: entry for entry in entries}
     entries, profiles = list(known.values()), library.cache.profiles(known)
     meanings = np.concatenate(
         [dense_keys("faq", vectors_of([profiles[key] for key in part])) for part in chunks(list(known), 1000)]
     )
     _, replies = np.unique([hash(entry.reply) for entry in entries], return_inverse=True)
-    _, numbers = np.unique(
-        [hash("".join(filter(str.isdigit, entry.question))) for entry in entries], return_inverse=True
-    )
+    forms = [hash((is_chinese(entry.question), *filter(str.isdigit, entry.question))) for entry in entries]
+    _, numbers = np.unique(forms, return_inverse=True)
     cosines = np.triu(meanings @ meanings.T, 1) * ((replies[:, None] != replies) & (numbers[:, None] == numbers))
     firsts = np.flatnonzero(cosines.max(1) >= _SAME_MEANING)
     return [(entries[first], entries[cosines[first].argmax()]) for first in firsts[np.argsort(-cosines[firsts].max(1))]]

@@ -21,7 +21,7 @@ from chatbot.sources.benchmarks import is_benchmark, read_groups
 from chatbot.sources.inference import is_inference, read_inference
 from chatbot.sources.reading import read_sources
 from chatbot.text.folding import needs_multilingual
-from chatbot.training.examples import hold_out, phrasings, texts_of, with_distractors
+from chatbot.training.examples import TokenCache, hold_out, phrasings, texts_of, with_distractors
 from chatbot.training.nli import Classifier, train_inference
 from chatbot.training.plan import Plan
 from chatbot.training.statistics import start_keys
@@ -98,7 +98,9 @@ def _inference(job: Job, progress: Progress) -> tuple[Model, str]:
     held = len(pairs) // 20 + 1
     pairs, valid = (pairs, read_inference(job.valid)) if job.valid else (pairs[held:], pairs[:held])
     model = _starting_model(job, list(dict.fromkeys(text for pair in pairs for text in pair[:2])), fresh=True)
-    accuracy = train_inference(Classifier(model.infersent.encoder, model.words), pairs, valid, job.minutes, progress)
+    accuracy = train_inference(
+        Classifier(model.infersent.encoder, TokenCache(model.words)), pairs, valid, job.minutes, progress
+    )
     return model, f"Trained the encoder on {len(pairs):,} pairs. Validation accuracy on {len(valid):,}: {accuracy:.3f}."
 
 

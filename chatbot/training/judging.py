@@ -11,14 +11,14 @@ from torch.nn.utils.rnn import pad_sequence
 
 from chatbot.models.judge import Head, Judge
 from chatbot.ranking import reranking
-from chatbot.ranking.reranking import Shortlist
 from chatbot.recall.cache import Cache
 from chatbot.records import Progress, no_progress
 from chatbot.reporting import Estimate
 from chatbot.training.lessons import Lesson
 
 _HIDDEN = {"faq": 8, "log": 32}
-_STEPS, _BATCH, _CHECK_EVERY = 800, 96, 40
+_STEPS, _BATCH, _CHECK_EVERY = 600, 96, 50
+_PULL = 15  # towards the starting weights
 _TRUSTED_PLACES = (1.0, 0.15, 0.15)  # the weight of the first three replies when trust is fitted
 
 Loss = Callable[[Tensor, Tensor], Tensor]  # of a head's outputs and the numbers of their lessons
@@ -29,22 +29,22 @@ def fit_judge(
     cache: Cache,
     lessons: Sequence[Lesson],
     progress: Progress = no_progress,
-    rerank: Callable[[Cache, Shortlist], np.ndarray] = reranking.imn_scores,
+    rerank: reranking.Reranker = reranking.imn_scores,
 ) -> Estimate:
     """Heads that the judge has are adapted, and change only as far as every fifth run of lessons shows a gain."""
     kind = lessons[0].pool.kind
     checked = torch.arange(len(lessons)) // 10 % 5 == 0
 
-    def fit(name: str, evidence: list[np.ndarray], loss: Loss) -> list[np.ndarray]:
+    def fit(name: str, evidence: list[np.ndarray], loss: Loss, rate: float = 0.5) -> list[np.ndarray]:
         if f"{kind} {name}" not in judge:
-            judge[f"{kind} {name}"] = _new_head(np.concatenate(evidence), _HIDDEN[kind])
+            judge[f"{kind} {name}"] = _new_head(np.concatenate(evidence), _HIDDEN[kind], rate)
         head, padded = judge.head(f"{kind} {name}"), _pad(evidence)
         _descend(head, padded, loss, checked)
         return [scores[: len(each)] for scores, each in zip(head.score(padded.numpy()), evidence, strict=True)]
 
     gains = [lesson.gain for lesson in lessons]
     evidence = [reranking.relative(lesson.pool.evidence) for lesson in lessons]
-    fit("shortlist", evidence, _ordering(gains, [np.zeros_like(gain) for gain in gains]))
+    fit("shortlist", evidence, _ordering(gains, [np.zeros_like(gain) for gain in gains]), np.concatenate(gains).mean())
 
     shorts, evidence = [], []
     for lesson in lessons:
@@ -55,7 +55,9 @@ def fit_judge(
     added = fit("order", evidence, _ordering([gain[s.rows] for gain, s in zip(gains, shorts, strict=True)], before))
 
     leaders, rights = [], []
-    for lesson, short, own, scores in zip(lessons, shorts, evidence, map(np.add, before, added), strict=True):
+    for lesson, short, own, scores in zip(
+        lessons, shorts, evidence, map(reranking.final_scores, shorts, added), strict=True
+    ):
         first = np.argsort(-scores, kind="stable")[: len(_TRUSTED_PLACES)]
         leaders.append(reranking.trust_evidence(short, own, scores)[first])
         rights.append(lesson.right[short.rows][first])
@@ -68,13 +70,15 @@ def _pad(arrays: Sequence[np.ndarray], value: float = 0.0) -> Tensor:
 
 
 def _ordering(gains: list[np.ndarray], offsets: list[np.ndarray]) -> Loss:
-    """The softmax over a pool should fall on its entries as their gains do, and mostly on some good one."""
+    """A score is the logit of the entry's expected gain, and a softmax over the pool should fall on good entries."""
     gain, offset = _pad(gains), _pad(offsets, -1e4)
-    worth = gain.amax(1).sqrt()
-    share = gain**2 / (gain**2).sum(1, keepdim=True).clamp(min=1e-9)
+    best, usual = gain.amax(1), gain.sum(1).mean()
 
     def loss(scores: Tensor, chosen: Tensor) -> Tensor:
-        return -(worth[chosen] * (share[chosen] * (scores + offset[chosen]).log_softmax(1)).sum(1)).mean()
+        scores = scores + offset[chosen]
+        each = binary_cross_entropy_with_logits(scores, gain[chosen], reduction="none").sum(1) / (usual + 1)
+        first = (scores.softmax(1) * gain[chosen]).sum(1)
+        return (each - best[chosen] * (first + 0.01).log()).mean()
 
     return loss
 
@@ -84,8 +88,10 @@ def _trusting(rights: list[np.ndarray]) -> Loss:
     return lambda logits, chosen: 3 * binary_cross_entropy_with_logits(logits, right[chosen], weight[chosen])
 
 
-def _new_head(evidence: np.ndarray, hidden: int) -> Head:
+def _new_head(evidence: np.ndarray, hidden: int, rate: float) -> Head:
+    """A head that starts by predicting the base rate."""
     head = Head(evidence.shape[1], hidden)
+    head.direct.bias.data.copy_(torch.tensor(rate).logit(1e-3))
     head.centre.copy_(torch.from_numpy(evidence.mean(0)))
     head.spread.copy_(torch.from_numpy(evidence.std(0) + 0.01))
     return head
@@ -107,6 +113,6 @@ def _descend(head: Head, evidence: Tensor, loss: Loss, checked: Tensor) -> None:
         pull = sum((weight - first).square().sum() for weight, first in zip(head.parameters(), start, strict=True))
         optimiser.param_groups[0]["lr"] = 0.01 * (1 - step / _STEPS)
         optimiser.zero_grad()
-        (loss(head(evidence[chosen]), chosen) + 4 / len(fitted) * pull).backward()
+        (loss(head(evidence[chosen]), chosen) + _PULL / len(fitted) * pull).backward()
         optimiser.step()
     head.load_state_dict(best_weights)

@@ -8,9 +8,10 @@ import numpy as np
 from chatbot.ranking.logs import recall_logs, same_kind
 from chatbot.ranking.pool import Pool, Query
 from chatbot.recall.library import Library
-from chatbot.recall.profiles import REPLY, SAID, vectors_of
+from chatbot.recall.profiles import vectors_of
 from chatbot.recall.topics import Phrases
 from chatbot.records import Entry, Progress, no_progress
+from chatbot.text.phrases import NUMBER
 
 _FACT = 0.35  # how specific a phrase must be to count as a fact
 
@@ -18,7 +19,7 @@ _FACT = 0.35  # how specific a phrase must be to count as a fact
 @dataclass(frozen=True)
 class Lesson:
     pool: Pool
-    gain: np.ndarray  # how much it is worth to put each entry first
+    gain: np.ndarray  # from 0 to 1: how much it is worth to put each entry first
     right: np.ndarray  # from 0 to 1: whether giving it would be right
 
     @classmethod
@@ -45,7 +46,7 @@ def _compare(library: Library, pool: Pool, truth: Entry) -> Lesson:
     found = library.cache.profiles(dict(zip(digests, (truth, *pool.entries), strict=True)))
     profiles = [found[digest] for digest in digests]
     vectors = vectors_of(profiles)
-    kind = same_kind(vectors[:, SAID] @ vectors[0, SAID], vectors[:, REPLY] @ vectors[0, REPLY]).numpy()
+    kind = same_kind(vectors, vectors[:1])[:, 0]
 
     replies = Phrases.of([profile.reply for profile in profiles], library.shelves["log"].usage)
     bags, facts = replies.bags, replies.specific**2 * (replies.specific > _FACT)
@@ -53,10 +54,12 @@ def _compare(library: Library, pool: Pool, truth: Entry) -> Lesson:
     true = np.isin(bags.terms, profiles[0].reply["term"])
     given, invented = bags.totals(facts * new * true), bags.totals(facts * new * ~true)
     missing = given[0] - given
-    same_facts = np.clip(given / (given[0] + 0.3) * 2.5 - 0.25, 0, 1) * np.minimum(given, 1)
+    # Addresses, telephone numbers, prices and hours: the facts that a visitor asks for all have a rare number.
+    figures = facts * (replies.marks & NUMBER > 0) * new
+    found = bags.totals(figures * true)
+    same_facts = np.clip(4 * found / (found[0] + 0.1) - 1.2, 0, 1) * np.clip(2 * found - 1.2, 0, 1)
+    same_facts *= np.minimum(3 * kind + 0.4, 1)
 
-    right = np.maximum(
-        kind * np.exp(-1.5 * invented - 1.5 * missing), same_facts * np.sqrt(np.minimum(4 * kind + 0.3, 1))
-    )
+    right = np.maximum(kind * np.exp(-1.5 * invented - 1.5 * missing), same_facts)
     right[[entry.reply == truth.reply for entry in (truth, *pool.entries)]] = 1
-    return Lesson(pool, (kind + 3 * right)[1:].astype(np.float32) / 4, right[1:].astype(np.float32))
+    return Lesson(pool, (0.6 * kind + 0.4 * right)[1:].astype(np.float32), right[1:].astype(np.float32))

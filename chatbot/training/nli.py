@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from chatbot.models import runtime
 from chatbot.models.encoders import Encoder
-from chatbot.models.words import TokenBatch, Words
+from chatbot.models.words import TokenBatch
 from chatbot.records import Progress, chunks
 from chatbot.sources.inference import LABELS, Inference
 from chatbot.training.examples import TokenCache
@@ -23,9 +23,9 @@ _BATCH, _EPOCHS, _MAX_NORM = 64, 20, 5.0
 
 
 class Classifier(nn.Module):
-    def __init__(self, encoder: Encoder, words: Words) -> None:
+    def __init__(self, encoder: Encoder, cache: TokenCache) -> None:
         super().__init__()
-        self.encoder, self._cache = encoder, TokenCache(words)
+        self.encoder, self._cache = encoder, cache
         self.head = nn.Sequential(nn.Linear(4 * encoder.width, 512), nn.Tanh(), nn.Linear(512, len(LABELS)))
 
     def encode(self, texts: Sequence[str]) -> Tensor:
@@ -71,5 +71,5 @@ def train_inference(
         if rate < _LEAST_RATE or done >= 1:
             break
     classifier.load_state_dict(best_weights)
-    classifier.cpu().eval()
+    classifier.eval()
     return best

@@ -1,0 +1,93 @@
+"""A bot of 240,000 real entries, or of more recombined from them. Use a quiet Linux machine.
+
+python benchmarks/scale.py DATA FOLDER [--entries 1000000]
+"""
+
+import gzip
+import json
+import random
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import typer
+from speed import live_replies, start_up
+from tasks import answerable
+
+from chatbot import Bot
+from chatbot.ranking.pool import Query
+from chatbot.recall.profiles import vectors_of
+from chatbot.recall.shelf import dense_keys
+from chatbot.records import chunks
+from chatbot.sources.reading import read_sources
+
+_MEASURED = """
+import atexit
+from chatbot.cli.main import main
+atexit.register(lambda: print(next(line for line in open("/proc/self/status") if "VmHWM" in line).split()[1]))
+main()
+"""
+
+
+def run(title: str, *arguments: object) -> None:
+    start = time.perf_counter()
+    done = subprocess.run([sys.executable, "-c", _MEASURED, *map(str, arguments)], stdout=subprocess.PIPE, check=True)
+    print(
+        f"{title}: {time.perf_counter() - start:.1f} s, peak {int(done.stdout.split()[-1]) / 2**20:.2f} GB", flush=True
+    )
+
+
+def recombine(sources: list[Path], count: int, path: Path) -> None:
+    """Conversations of two real exchanges from different places."""
+    rng, entries = random.Random(0), [entry for source in read_sources(sources) for entry in source.entries]
+    with path.open("w", encoding="utf-8") as file:
+        for _ in range((count - len(entries)) // 3):
+            turns = [turn for entry in rng.sample(entries, 2) for turn in (entry.question, entry.reply)]
+            file.write(json.dumps({"turns": turns}) + "\n")
+
+
+def approximation(bot: Bot, histories: list[list[str]]) -> float:
+    """The share of the exact top 20 that the index finds."""
+    library = bot._serving.library
+    shelf, best = library.shelves["log"], np.zeros((len(histories), 0), np.float32)
+    queries = np.concatenate(
+        [dense_keys("log", Query.of(library.cache, each[-20:]).vectors[None]) for each in histories]
+    )
+
+    def scores(digests: list[int]) -> np.ndarray:
+        return queries @ dense_keys("log", vectors_of(list(library.cache.stored(digests).values()))).T
+
+    for digests in chunks(shelf.live.tolist(), 5000):
+        best = -np.partition(-np.hstack([best, scores(list(digests))]), 19)[:, :20]
+    found = [scores(shelf.digests[shelf.dense.search(query, 20)].tolist())[at] for at, query in enumerate(queries)]
+    return float(np.mean([(each >= least - 1e-5).sum() / 20 for each, least in zip(found, best.min(1), strict=True)]))
+
+
+def main(data: Path, folder: Path, entries: int = 0) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    sgd, index = folder / "sgd.jsonl", folder / "index"
+    sgd.write_bytes(gzip.decompress((data / "open" / "sgd.jsonl.gz").read_bytes()))
+    sources = [data / "ubuntu" / "irc-train.jsonl.gz", sgd]
+    if entries:
+        recombine(sources, entries, folder / "recombined.jsonl")
+        sources.append(folder / "recombined.jsonl")
+    run("build", "build", *sources, "--index", index, "--minutes", 0)
+    if not entries:
+        sgd.write_text(sgd.read_text(encoding="utf-8").replace("How many tickets?", "How many seats?", 1), "utf-8")
+        run("build after one row changed", "build", *sources, "--index", index, "--minutes", 0)
+    cases = answerable(data / "logs" / "sgd")[:105]
+    (folder / "batch.jsonl").write_text("".join(json.dumps({"history": case.history}) + "\n" for case in cases))
+    run("open and answer 105 histories", "ask", "--batch", folder / "batch.jsonl", "--index", index)
+    with Bot.open(index) as bot:
+        print(
+            f"{bot.entries.counts().served:,} entries; live reply p50 and p95: {live_replies(bot, cases).round(1)} ms"
+        )
+        print(f"share of the exact top 20: {approximation(bot, [case.history for case in cases]):.3f} (105 queries)")
+    print(f"disk: {sum(path.stat().st_size for path in index.rglob('*')) / 2**30:.1f} GB")
+    start_up(index)
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,63 @@
+import csv
+import json
+from contextlib import ExitStack
+
+import pytest
+from hypothesis import settings
+
+from chatbot import Bot
+from chatbot.cli.main import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _no_real_bot():
+    """A developer's own settings must not point the tests at a bot in use."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("CHATBOT_DATABASE", "CHATBOT_SECRET", "CHATBOT_EXACT"):
+            patch.delenv(name, raising=False)
+        yield
+
+
+@pytest.fixture
+def faq_file(tmp_path):
+    def write(rows, name="faq.csv"):
+        with (tmp_path / name).open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows([("question", "answer"), *rows])
+        return tmp_path / name
+
+    return write
+
+
+@pytest.fixture
+def log_file(tmp_path):
+    def write(dialogues, name="logs.jsonl"):
+        roles = ("user", "assistant")
+        lines = [
+            json.dumps({"messages": [{"role": roles[at % 2], "content": turn} for at, turn in enumerate(turns)]})
+            for turns in dialogues
+        ]
+        (tmp_path / name).write_text("\n".join(lines), encoding="utf-8")
+        return tmp_path / name
+
+    return write
+
+
+@pytest.fixture
+def built(tmp_path):
+    with ExitStack() as stack:
+        yield lambda *sources, **options: stack.enter_context(Bot.build(sources, tmp_path / "index", **options))
+
+
+@pytest.fixture
+def command(capsysbinary):
+    """Runs `chatbot` and gives its exit status, or its error message, and what it printed."""
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stopped:
+            main(list(map(str, arguments)))
+        return stopped.value.code, capsysbinary.readouterr().out.decode()
+
+    return run

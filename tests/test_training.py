@@ -1,0 +1,126 @@
+import json
+import random
+
+import numpy as np
+import pytest
+from gensim.models import KeyedVectors
+
+from chatbot import Bot, ChatbotError
+from chatbot.models.config import ENGLISH, WordsConfig
+from chatbot.models.conversion import fetch
+from chatbot.models.model import SHIPPED, Model
+from chatbot.ranking.selection import Selector
+from chatbot.sources.inference import read_inference
+from chatbot.sources.reading import read_sources
+from chatbot.training.examples import hold_out, with_distractors
+from chatbot.training.plan import Plan
+from chatbot.training.trainer import Material, train
+from chatbot.training.vectors import read_vectors
+
+# Nothing but training can tell which colour answers which animal.
+CODE = {"cat": "red", "dog": "blue", "owl": "green", "fox": "pink", "bee": "grey", "elk": "gold", "ant": "teal"}
+FILLER = ["now", "soon", "today", "please", "again", "maybe", "quickly", "later", "friend", "sir"]
+
+
+def coded_logs(count):
+    rng = random.Random(0)
+    animals = rng.choices(list(CODE), k=count)
+    return [[f"{animal} {' '.join(rng.sample(FILLER, 3))}", CODE[animal]] for animal in animals]
+
+
+@pytest.fixture
+def material(log_file):
+    rest, held = hold_out(read_sources([log_file(coded_logs(400))])[0].entries, 60, 0.2)
+    return Material(rest, with_distractors(held))
+
+
+def test_both_networks_learn(material):
+    model = Model.load(SHIPPED / "english")
+    standing = train(model, material, Plan(minutes=5, passes=12, batch=64, imn_contexts=32, validations=2))
+    for name in ("infersent", "imn"):
+        assert standing.first[name] < 0.7 < 0.9 < standing.best[name]
+    scores = Selector(Model.from_files(model.files())).score(material.valid[:1])
+    assert scores.pipeline.argmax() == 0
+
+
+def test_a_stopped_run_resumes_and_another_job_does_not(material, tmp_path, monkeypatch):
+    monkeypatch.setattr("chatbot.training.trainer._CHECKPOINT_SECONDS", 0)
+    plan, checkpoint, reported = Plan(minutes=5, passes=1, batch=64, validations=1), tmp_path / "checkpoint", []
+
+    def stop_after_half(stage, done, total):
+        if done > 70:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        train(Model.load(SHIPPED / "english"), material, plan, checkpoint, stop_after_half)
+    train(Model.load(SHIPPED / "english"), material, plan, checkpoint, lambda stage, done, total: reported.append(done))
+    assert reported[0] > 40
+    reported.clear()
+    other = Material(material.dialogues[9:], material.valid)
+    train(Model.load(SHIPPED / "english"), other, plan, checkpoint, lambda stage, done, total: reported.append(done))
+    assert reported[0] < 10
+
+
+def test_build_adapts_to_logs_and_one_more_row_does_not_train_again(built, log_file):
+    logs = coded_logs(900)
+    bot = built(log_file(logs))
+    assert "Adapted to the logs" in "\n".join(bot.report.lines())
+    assert bot.report.log_estimate.right > 0.9
+    assert [bot.reply(f"{animal} then").candidates[0].text for animal in CODE] == list(CODE.values())
+    model = bot.store.state().model
+    again = built(log_file([*logs, ["yak", "white"]]))
+    assert (again.report.changes.new, again.store.state().model) == (1, model)
+
+
+@pytest.mark.parametrize("dialogues", [coded_logs(60), [[f"我想买{n}个苹果", f"好的，{n}个苹果"] for n in range(60)]])
+def test_the_paper_preset_trains_and_serves_with_no_word_model(command, log_file, tmp_path, monkeypatch, dialogues):
+    monkeypatch.setattr("chatbot.models.model.contextual_words", None)
+    logs, out = log_file(dialogues), tmp_path / "model"
+    assert command("train", logs, "--out", out, "--preset", "paper", "--minutes", 0.03)[0] == 0
+    assert json.loads((out / "config.json").read_text())["imn"]["characters"] == dialogues[0][0].isascii()
+    with Bot.build([logs], tmp_path / "index", model=out) as bot:
+        assert bot.reply(dialogues[0][0]).text == dialogues[0][1]
+
+
+def test_an_encoder_trained_on_inference_drives_recall(command, faq_file, built, tmp_path):
+    labels = {"entailment": "A {} is here.", "neutral": "The {} is old.", "contradiction": "Nobody has a {}.", "-": "?"}
+    rows = [
+        f'{label}\t(x)\tI see a "{animal}.\t{form.format(animal)}' for animal in CODE for label, form in labels.items()
+    ]
+    (pairs := tmp_path / "snli.txt").write_text("\n".join(["gold_label\tparse\tsentence1\tsentence2", *rows]))
+    assert len(read_inference(pairs)) == 3 * len(CODE)
+    status, printed = command("train", pairs, "--out", tmp_path / "model", "--encoder", "convnet", "--units", 8)
+    assert (status, "Validation accuracy" in printed) == (0, True)
+    bot = built(faq_file([("When do you open?", "At nine."), ("Where are you?", "In town.")]), model=tmp_path / "model")
+    assert bot.reply("what are your opening hours").candidates[0].text == "At nine."
+
+
+def test_a_word_model_in_a_folder_is_pinned_to_its_content(command, log_file, built, tmp_path, monkeypatch):
+    from transformers import BertConfig, BertModel
+
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    config, folder = (
+        BertConfig(hidden_size=16, num_hidden_layers=1, num_attention_heads=2, intermediate_size=16),
+        tmp_path / "w",
+    )
+    BertModel(config).save_pretrained(folder)
+    (folder / "tokenizer.json").write_bytes((fetch(ENGLISH) / "tokenizer.json").read_bytes())
+    logs = log_file(coded_logs(40))
+    assert command("train", logs, "--out", tmp_path / "model", "--words", folder, "--minutes", 0.02)[0] == 0
+    assert built(logs, model=tmp_path / "model").encode(["cat"]).shape == (1, 16)
+    BertModel(config).save_pretrained(folder)
+    with pytest.raises(ChatbotError, match="not the one that was trained on"):
+        fetch(WordsConfig(**json.loads((tmp_path / "model" / "config.json").read_text())["words"]))
+
+
+def test_vector_files_of_each_kind(tmp_path):
+    (tmp_path / "glove.txt").write_text("the 1 2\n. . . 3 4\n")
+    (tmp_path / "fast.vec").write_bytes("2 2\r\nthe 1 2 \r\n你好 3 4 \r\n".encode())
+    binary = KeyedVectors(2)
+    binary.add_vectors(["The", "cat"], np.array([[1, 2], [3, 4]], np.float32))
+    binary.save_word2vec_format(tmp_path / "w2v.bin", binary=True)
+    for name, word in (("glove.txt", ". . ."), ("fast.vec", "你好"), ("w2v.bin", "cat")):
+        assert {key: list(each) for key, each in read_vectors(tmp_path / name).items()} == {"the": [1, 2], word: [3, 4]}
+    (tmp_path / "short.txt").write_text("the 1 2\ncat 3\n")
+    with pytest.raises(ChatbotError, match=r"short\.txt, line 2"):
+        read_vectors(tmp_path / "short.txt")
