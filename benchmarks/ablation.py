@@ -44,7 +44,7 @@ def measure(title: str, cache: Cache, data: Path, tasks: list[Path], with_and_wi
         lessons = log_lessons(Library.of(model, rest, cache), held)
     else:
         name = shipped_name([entry.question for entry in entries])
-        lessons = list(faq_lessons(cache, material.faqs(data, name)[1], random.Random(0)))
+        lessons = list(faq_lessons(cache, name, material.faqs(data, name)[1], random.Random(0)))
     pools: dict[Path, list[Pool | None]] = {}
     for task in tasks:
         library = Library.of(model, entries_of(task), cache)

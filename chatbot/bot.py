@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
     from chatbot.reporting import BuildReport
 
-DEFAULT_THRESHOLD = 0.4
+DEFAULT_THRESHOLD = 0.45
 DECLINE_EN = "Sorry, I don't have an answer to that."
 DECLINE_ZH = "抱歉，这个问题我还没有答案。"
 _SUGGESTIONS = 3

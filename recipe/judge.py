@@ -25,8 +25,11 @@ from recipe.shops import shop_bot
 
 Case = tuple[list[str], str]  # a history, and its right reply
 
+# The share of questions that the FAQ cannot answer sets how wary the judge is. Chosen on the development tasks.
+_UNANSWERABLE = {"english": 0.6, "multilingual": 0.3}
 
-def faq_bot(faq: Faq, others: list[Faq], rng: random.Random, cases: int) -> tuple[list[Entry], list[Case]]:
+
+def faq_bot(faq: Faq, others: list[Faq], rng: random.Random, cases: int, unanswerable: float = 0.3) -> tuple[list[Entry], list[Case]]:
     """Some of an FAQ's answers with some of their phrasings. Questions for the other answers cannot be answered."""
     size = rng.choice([1, 3, 8, *[len(faq) // 2] * 2, *[len(faq) * 4 // 5] * 5])
     kept, depth = set(rng.sample(range(len(faq)), size)), rng.choice([1, 1, 2, 4, 10])
@@ -42,8 +45,8 @@ def faq_bot(faq: Faq, others: list[Faq], rng: random.Random, cases: int) -> tupl
             ([question], reply) for question in questions[stored : stored + 5] if question != reply
         ]
     strays = [([rng.choice(rng.choice(rng.choice(others)))], "") for _ in range(cases // 10)]
-    answerable = rng.sample(asked[1], min(len(asked[1]), cases * 7 // 10))
-    return entries, answerable + rng.sample(asked[0], min(len(asked[0]), cases // 5)) + strays
+    missing = rng.sample(asked[0], min(len(asked[0]), round(cases * unanswerable) - len(strays)))
+    return entries, rng.sample(asked[1], min(len(asked[1]), round(cases * (1 - unanswerable)))) + missing + strays
 
 
 def ask(cache: Cache, entries: list[Entry], cases: list[Case]) -> Iterator[Lesson]:
@@ -58,9 +61,9 @@ def ask(cache: Cache, entries: list[Entry], cases: list[Case]) -> Iterator[Lesso
                 yield Lesson.accepting(pool, {reply})
 
 
-def faq_lessons(cache: Cache, faqs: list[Faq], rng: random.Random) -> Iterator[Lesson]:
+def faq_lessons(cache: Cache, name: str, faqs: list[Faq], rng: random.Random) -> Iterator[Lesson]:
     for faq in [*faqs, *[faqs[0]] * (len(faqs) // 2)] * (100 // len(faqs)):
-        yield from ask(cache, *faq_bot(faq, [other for other in faqs if other is not faq], rng, 40))
+        yield from ask(cache, *faq_bot(faq, [other for other in faqs if other is not faq], rng, 45, _UNANSWERABLE[name]))
 
 
 def logged_lessons(cache: Cache, data: Path, name: str, faqs: list[Faq], rng: random.Random) -> Iterator[Lesson]:
@@ -77,7 +80,7 @@ def logged_lessons(cache: Cache, data: Path, name: str, faqs: list[Faq], rng: ra
             (list(entry.context), "") for other in corpora if other is not corpus for entry in rng.sample(other, 40)
         ]
         yield from ask(cache, stored[:1500], strays)
-    for _ in range(120):
+    for _ in range(170):
         entries, cases = shop_bot(rng.choice(["en"] if name == "english" else ["en", "zh", "zh"]), rng, 10)
         stray = rng.choice(rng.choice(rng.choice(faqs)))
         yield from ask(cache, entries, [*cases, ([stray], ""), ([*cases[0][0], cases[0][1], stray], "")])
@@ -87,12 +90,17 @@ def logged_lessons(cache: Cache, data: Path, name: str, faqs: list[Faq], rng: ra
         yield from ask(cache, [replace(entry, kind="log") for entry in entries], cases)
 
 
-def main(data: Path, name: str, out: Path = SHIPPED) -> None:
-    torch.manual_seed(0)
-    model, rng = Model.load(out / name), random.Random(0)
-    model.judge, cache, faqs = Judge(), Cache(model), material.faqs(data, name)[1]
-    for lessons in (faq_lessons(cache, faqs, rng), logged_lessons(cache, data, name, faqs, rng)):
-        print(fit_judge(model.judge, cache, list(lessons)), flush=True)
+def main(data: Path, name: str, out: Path = SHIPPED, faq: bool = True, logs: bool = True) -> None:
+    model = Model.load(out / name)
+    cache, faqs = Cache(model), material.faqs(data, name)[1]
+    for wanted, lessons in (
+        (faq, faq_lessons(cache, name, faqs, random.Random(0))),
+        (logs, logged_lessons(cache, data, name, faqs, random.Random(0))),
+    ):
+        if wanted:
+            torch.manual_seed(0)
+            print(fit_judge(judge := Judge(), cache, list(lessons)), flush=True)
+            model.judge.update(judge)
     model.save(out / name)
 
 

@@ -84,7 +84,7 @@ def shop_bot(language: str, rng: random.Random, cases: int) -> tuple[list[Entry]
 
     shop = rng.choice(SHOPS[language])
     things = rng.sample(shop.things.split("|"), rng.choice([3, 3, 4, 6, 10]))
-    details = rng.sample(shop.details, rng.randint(1, len(shop.details)))
+    details = rng.sample(shop.details, rng.choice([1, 1, 2, 3]))
     greeting, answers = pick(shop.greetings), [pick(answers) for _, answers in details]
     streets = _STREETS if language == "en" else _ROADS
     facts = {
@@ -108,7 +108,7 @@ def shop_bot(language: str, rng: random.Random, cases: int) -> tuple[list[Entry]
     ]
     histories = []
     for _ in range(cases):
-        earlier = conversation(rng.choice(things), rng.randint(0, 1)) if rng.random() < 0.35 else []
+        earlier = conversation(rng.choice(things), rng.choice([0, 1, len(details)])) if rng.random() < 0.5 else []
         *history, reply = earlier + conversation(rng.choice(things), rng.choice([0, 1, 1, 1, len(details)]))
         histories.append((history, reply))
     return entries, histories

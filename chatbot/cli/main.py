@@ -1,6 +1,7 @@
 """The `chatbot` command."""
 
 import logging
+import os
 import sys
 
 import typer
@@ -26,6 +27,8 @@ manage.register(app)
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Idle OpenMP threads spin for milliseconds by default, which makes a busy machine many times slower.
+    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     log = logging.getLogger("chatbot")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

@@ -9,8 +9,14 @@ from torch.nn import functional
 
 from chatbot.models.spans import Spans
 
-_LANES = {"cpu": 48, "cuda": 4096}
+_LANES = {"cpu": 32, "cuda": 4096}
 _SHUT = -1e4
+
+
+def _rounded(size: int) -> int:
+    """Up by at most an eighth. The CPU kernel is compiled for each shape, so shapes should repeat."""
+    unit = 1 << max(size.bit_length() - 4, 0)
+    return -(-size // unit) * unit
 
 
 class BiLSTM(nn.Module):
@@ -37,7 +43,7 @@ class BiLSTM(nn.Module):
         queued = spans.starts + np.arange(len(spans))
         lane = queued // max(spans.lengths.max() + 1, len(tokens) // _LANES[spans.device.type])
         offset = queued - queued[np.searchsorted(lane, lane)]
-        steps, lanes = int((offset + spans.lengths).max()), int(lane[-1]) + 1
+        steps, lanes = _rounded(int((offset + spans.lengths).max())), _rounded(int(lane[-1]) + 1)
         slots = (offset[spans.owners] + spans.positions) * lanes + lane[spans.owners]
 
         inputs = tokens.new_zeros(steps * lanes, tokens.shape[1] + 1)

@@ -9,6 +9,7 @@ import numpy as np
 from safetensors.numpy import load, save
 
 from chatbot.models.words import Tokens
+from chatbot.text.folding import is_punctuation
 from chatbot.text.segmenting import split_words
 
 WORDS_READ = 50
@@ -43,6 +44,9 @@ class ClassicWords:
 
     def ids(self, text: str) -> list[int]:
         return [self._id(word) for word in classic_tokens(text)]
+
+    def knows(self, text: str) -> bool:
+        return any(word in self._numbers and not is_punctuation(word) for word in classic_tokens(text) if word != _END)
 
     def encode(self, texts: Sequence[str]) -> list[Tokens]:
         return [self._tokens(classic_tokens(text)) for text in texts]

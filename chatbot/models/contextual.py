@@ -1,5 +1,6 @@
 """Contextual words: the token states of a frozen pretrained sentence model."""
 
+import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
@@ -14,9 +15,10 @@ from chatbot import limits
 from chatbot.models import conversion, runtime
 from chatbot.models.config import WordsConfig
 from chatbot.models.words import Tokens
-from chatbot.text.folding import fold
+from chatbot.text.folding import fold, is_punctuation
 
 _READ_CHARACTERS = 16 * limits.MESSAGE_TOKENS
+_STRAY_LETTERS = re.compile("[a-z]{1,2}")  # what a tokenizer makes of gibberish
 _GPU_FROM = 64  # messages
 
 
@@ -43,6 +45,14 @@ class ContextualWords:
 
     def ids(self, text: str) -> list[int]:
         return self._tokenizer.encode(fold(text[:_READ_CHARACTERS])).ids
+
+    def knows(self, text: str) -> bool:
+        special = self._tokenizer.get_added_tokens_decoder()  # the unknown token is one of them
+        words = re.findall("[a-z]+", fold(text))
+        return any(
+            token not in special and not is_punctuation(piece) and (piece in words or not _STRAY_LETTERS.fullmatch(piece))
+            for token, piece in zip(self.ids(text), map(str.strip, self.split(text)), strict=True)
+        )
 
     def encode(self, texts: Sequence[str]) -> list[Tokens]:
         ids = [self.ids(text) for text in texts]

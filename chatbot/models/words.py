@@ -29,6 +29,9 @@ class Words(Protocol):
 
     def ids(self, text: str) -> list[int]: ...
 
+    def knows(self, text: str) -> bool:
+        """Whether any word or symbol of it is in the vocabulary. All other texts look alike to the models."""
+
     def encode(self, texts: Sequence[str]) -> list[Tokens]: ...
 
     def files(self) -> dict[str, bytes]:

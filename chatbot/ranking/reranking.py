@@ -14,7 +14,8 @@ from chatbot.recall.messages import encoded_of
 
 SHORTLIST = 20
 _WIDEST_MARGIN = 4.0
-_SUBJECT_WORTH = 4.0
+_SUBJECT_WORTH = 5.0
+_SAME_SUBJECT = 0.6  # an overlap from which the whole bonus is given
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ def fact_bonus(pool: Pool, scores: np.ndarray) -> np.ndarray:
         return np.zeros_like(scores)
     likely = np.exp(scores - scores.max())
     asked = (likely * pool.figures).sum() / likely.sum()
-    return _SUBJECT_WORTH * asked**2 * pool.figures * pool.subject / max(pool.subject.max(), 0.15)
+    return _SUBJECT_WORTH * asked**2 * pool.figures * pool.subject / max(pool.subject.max(), _SAME_SUBJECT)
 
 
 def relative(evidence: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from chatbot.models import runtime
 from chatbot.ranking import followups, reranking
 from chatbot.ranking.faq import recall_faq
 from chatbot.ranking.logs import recall_logs
@@ -35,6 +36,7 @@ class Ranking:
         self.milliseconds[stage] += 1000 * (time.perf_counter() - start)
 
 
+@runtime.one_thread()
 def rank(library: Library, history: Sequence[str]) -> Ranking:
     """`history` alternates between the speakers and ends with the visitor's message."""
     ranking, rejected = Ranking(), followups.rejected_replies(history)
@@ -42,7 +44,7 @@ def rank(library: Library, history: Sequence[str]) -> Ranking:
     logged: list[Candidate] = []
     if "faq" in library.shelves:
         faq = _decide(library, _recall_question(library, history, ranking), rejected, ranking)
-        ranking.close_questions = [each.entry.question for each in faq if each.recall_score >= _CLOSE]
+        ranking.close_questions = [each.entry.question for each in faq if each.recall_score >= _CLOSE and each.confidence]
     if "log" in library.shelves:
         with ranking.timing("encode"):
             query = Query.of(library.cache, history)
@@ -92,14 +94,16 @@ def _recall_question(library: Library, history: Sequence[str], ranking: Ranking)
 
 
 def _verbatim(pool: Pool) -> set[str]:
-    """The replies that a person gave to these very turns."""
+    """The replies that a person gave to these very turns, or to a conversation that began as this one ends."""
     turns = pool.query.turns
-    return {
-        entry.reply
+    matches = [
+        entry
         for entry in pool.entries
-        if len(entry.context) == len(turns)
-        and all(plain_form(own) == plain_form(turn) for own, turn in zip(entry.context[::-1], turns[::-1], strict=True))
-    }
+        if min(len(turns), 3) <= len(entry.context) <= len(turns)
+        and all(plain_form(own) == plain_form(turn) for own, turn in zip(entry.context[::-1], turns[::-1], strict=False))
+    ]
+    longest = max((len(entry.context) for entry in matches), default=0)
+    return {entry.reply for entry in matches if len(entry.context) == longest}
 
 
 def _decide(library: Library, pool: Pool | None, rejected: set[str], ranking: Ranking) -> list[Candidate]:
@@ -113,6 +117,7 @@ def _decide(library: Library, pool: Pool | None, rejected: set[str], ranking: Ra
         imn = reranking.imn_scores(library.cache, short)
     with ranking.timing("judge"):
         scores, chances = reranking.judge_shortlist(judge, short, imn)
+        chances *= library.model.words.knows(pool.query.turns[-1])
         candidates = [
             Candidate(pool.entries[row], float(chances[at]), int(row) + 1, float(pool.recall[row]), float(imn[at]))
             for at in np.argsort(-scores, kind="stable")

@@ -24,6 +24,10 @@ def fold(text: str) -> str:
     return _simplifier().convert(text) if has_chinese(text) else text
 
 
+def is_punctuation(text: str) -> bool:
+    return all(unicodedata.category(character)[0] in "PZC" for character in text)
+
+
 def has_chinese(text: str) -> bool:
     return _HAN.search(text) is not None
 

@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 from torch.nn.utils.rnn import pad_sequence
 
+from chatbot.models import runtime
 from chatbot.models.judge import Head, Judge
 from chatbot.ranking import reranking
 from chatbot.recall.cache import Cache
@@ -24,6 +25,7 @@ _TRUSTED_PLACES = (1.0, 0.15, 0.15)  # the weight of the first three replies whe
 Loss = Callable[[Tensor, Tensor], Tensor]  # of a head's outputs and the numbers of their lessons
 
 
+@runtime.one_thread()
 def fit_judge(
     judge: Judge,
     cache: Cache,

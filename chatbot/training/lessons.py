@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from chatbot.models import runtime
 from chatbot.ranking.logs import recall_logs, same_kind
 from chatbot.ranking.pool import Pool, Query
 from chatbot.recall.library import Library
@@ -32,10 +33,11 @@ def log_lessons(library: Library, held: Sequence[Entry], progress: Progress = no
     """Ask the library each held-out entry's context. The library must not hold their dialogues."""
     library.cache.fill(held, no_progress)
     lessons = []
-    for number, entry in enumerate(held):
-        if pool := recall_logs(library, Query.of(library.cache, entry.context)):
-            lessons.append(_compare(library, pool, entry))
-        progress("Trying held-out conversations", number + 1, len(held))
+    with runtime.one_thread():
+        for number, entry in enumerate(held):
+            if pool := recall_logs(library, Query.of(library.cache, entry.context)):
+                lessons.append(_compare(library, pool, entry))
+            progress("Trying held-out conversations", number + 1, len(held))
     return lessons
 
 
@@ -56,10 +58,10 @@ def _compare(library: Library, pool: Pool, truth: Entry) -> Lesson:
     missing = given[0] - given
     # Addresses, telephone numbers, prices and hours: the facts that a visitor asks for all have a rare number.
     figures = facts * (replies.marks & NUMBER > 0) * new
-    found = bags.totals(figures * true)
-    same_facts = np.clip(4 * found / (found[0] + 0.1) - 1.2, 0, 1) * np.clip(2 * found - 1.2, 0, 1)
+    shared = bags.totals(figures * true)
+    same_facts = np.clip(4 * shared / (shared[0] + 0.1) - 1.2, 0, 1) * np.clip(2 * shared - 1.2, 0, 1)
     same_facts *= np.minimum(3 * kind + 0.4, 1)
 
     right = np.maximum(kind * np.exp(-1.5 * invented - 1.5 * missing), same_facts)
     right[[entry.reply == truth.reply for entry in (truth, *pool.entries)]] = 1
-    return Lesson(pool, (0.6 * kind + 0.4 * right)[1:].astype(np.float32), right[1:].astype(np.float32))
+    return Lesson(pool, kind[1:].astype(np.float32), right[1:].astype(np.float32))
