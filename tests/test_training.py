@@ -74,7 +74,8 @@ def test_build_adapts_to_logs_and_one_more_row_does_not_train_again(built, log_f
 
 @pytest.mark.parametrize("dialogues", [coded_logs(60), [[f"我想买{n}个苹果", f"好的，{n}个苹果"] for n in range(60)]])
 def test_the_paper_preset_trains_and_serves_with_no_word_model(command, log_file, tmp_path, monkeypatch, dialogues):
-    monkeypatch.setattr("chatbot.models.model.contextual_words", None)
+    for module in ("chatbot.training.job", "chatbot.models.model"):
+        monkeypatch.setattr(f"{module}.contextual_words", None)
     logs, out = log_file(dialogues), tmp_path / "model"
     assert command("train", logs, "--out", out, "--preset", "paper", "--minutes", 0.03)[0] == 0
     assert json.loads((out / "config.json").read_text())["imn"]["characters"] == dialogues[0][0].isascii()

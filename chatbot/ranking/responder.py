@@ -20,6 +20,7 @@ from chatbot.text.segmenting import plain_form
 _VERBATIM = 0.99
 _PREFERENCE = 0.25
 _NEARLY_AS_NEAR = 0.15
+_SAME_SUBJECT_ODDS = 4  # a few conversations cannot show the judge which of their words is the subject
 _CLOSE = 0.45
 
 
@@ -117,6 +118,9 @@ def _decide(library: Library, pool: Pool | None, rejected: set[str], ranking: Ra
         imn = reranking.imn_scores(library.cache, short)
     with ranking.timing("judge"):
         scores, chances = reranking.judge_shortlist(judge, short, imn)
+        first = scores.argmax()
+        if followups.same_subject(pool.entries[short.rows[first]].context, pool.query.turns):
+            chances[first] = _SAME_SUBJECT_ODDS * chances[first] / (1 + (_SAME_SUBJECT_ODDS - 1) * chances[first])
         chances *= library.model.words.knows(pool.query.turns[-1])
         candidates = [
             Candidate(pool.entries[row], float(chances[at]), int(row) + 1, float(pool.recall[row]), float(imn[at]))
