@@ -104,9 +104,7 @@ def paper_imn() -> None:
     expected, base = plain(), min(seconds(plain) for _ in range(3))
     for name, run in (("float32", factored), ("low precision", runtime.low_precision(torch.device("cpu"))(factored))):
         error, best = float((run() - expected).abs().max()), min(seconds(run) for _ in range(5))
-        print(
-            f"paper IMN, {name}: {1000 * best:.0f} ms against {1000 * base:.0f} ms, {base / best:.1f}x ±{error:.0e}"
-        )
+        print(f"paper IMN, {name}: {1000 * best:.0f} ms against {1000 * base:.0f} ms, {base / best:.1f}x ±{error:.0e}")
 
 
 def start_up(index: Path) -> None:

@@ -29,7 +29,9 @@ Case = tuple[list[str], str]  # a history, and its right reply
 _UNANSWERABLE = {"english": 0.6, "multilingual": 0.3}
 
 
-def faq_bot(faq: Faq, others: list[Faq], rng: random.Random, cases: int, unanswerable: float = 0.3) -> tuple[list[Entry], list[Case]]:
+def faq_bot(
+    faq: Faq, others: list[Faq], rng: random.Random, cases: int, unanswerable: float = 0.3
+) -> tuple[list[Entry], list[Case]]:
     """Some of an FAQ's answers with some of their phrasings. Questions for the other answers cannot be answered."""
     size = rng.choice([1, 3, 8, *[len(faq) // 2] * 2, *[len(faq) * 4 // 5] * 5])
     kept, depth = set(rng.sample(range(len(faq)), size)), rng.choice([1, 1, 2, 4, 10])
@@ -63,7 +65,9 @@ def ask(cache: Cache, entries: list[Entry], cases: list[Case]) -> Iterator[Lesso
 
 def faq_lessons(cache: Cache, name: str, faqs: list[Faq], rng: random.Random) -> Iterator[Lesson]:
     for faq in [*faqs, *[faqs[0]] * (len(faqs) // 2)] * (100 // len(faqs)):
-        yield from ask(cache, *faq_bot(faq, [other for other in faqs if other is not faq], rng, 45, _UNANSWERABLE[name]))
+        yield from ask(
+            cache, *faq_bot(faq, [other for other in faqs if other is not faq], rng, 45, _UNANSWERABLE[name])
+        )
 
 
 def logged_lessons(cache: Cache, data: Path, name: str, faqs: list[Faq], rng: random.Random) -> Iterator[Lesson]:

@@ -178,6 +178,15 @@ def test_a_history_gets_the_same_answer_live_and_in_a_batch(built, faq_file, log
     assert [reply.confidence for reply in batch] == pytest.approx([reply.confidence for reply in live], abs=0.01)
 
 
+def test_reranking_in_two_halves_gives_the_same_scores(built, log_file, monkeypatch):
+    bot, scores = built(log_file(RENTALS)), []
+    for split_from in (0, 10**9):
+        monkeypatch.setattr("chatbot.ranking.reranking._SPLIT_FROM", split_from)
+        scores.append({each.text: each.imn_score for each in bot.answer(RENTALS[0][:3]).candidates})
+    assert len(scores[0]) == 3
+    assert scores[0] == pytest.approx(scores[1], abs=1e-5)
+
+
 def test_the_explanation_covers_the_history(built, log_file):
     bot, history = built(log_file(RENTALS)), RENTALS[0][:3]
     explanation = bot.explain(history, bot.answer(history).candidates[0])

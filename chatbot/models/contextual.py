@@ -50,7 +50,9 @@ class ContextualWords:
         special = self._tokenizer.get_added_tokens_decoder()  # the unknown token is one of them
         words = re.findall("[a-z]+", fold(text))
         return any(
-            token not in special and not is_punctuation(piece) and (piece in words or not _STRAY_LETTERS.fullmatch(piece))
+            token not in special
+            and not is_punctuation(piece)
+            and (piece in words or not _STRAY_LETTERS.fullmatch(piece))
             for token, piece in zip(self.ids(text), map(str.strip, self.split(text)), strict=True)
         )
 

@@ -1,11 +1,13 @@
 """From a pool to a verdict: shortlist distinct replies, score them with IMN, then order and trust them."""
 
 from collections.abc import Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 
+from chatbot.models import runtime
 from chatbot.models.judge import Judge
 from chatbot.ranking.logs import consensus
 from chatbot.ranking.pool import Pool
@@ -13,6 +15,8 @@ from chatbot.recall.cache import Cache
 from chatbot.recall.messages import encoded_of
 
 SHORTLIST = 20
+_SPLIT_FROM = 1_500  # tokens of history times candidates
+_SECOND_CORE = ThreadPoolExecutor(1, "rerank")  # its thread starts on first use
 _WIDEST_MARGIN = 4.0
 _SUBJECT_WORTH = 5.0
 _SAME_SUBJECT = 0.6  # an overlap from which the whole bonus is given
@@ -57,7 +61,6 @@ def shortlist(judge: Judge, pool: Pool, include: Collection[str] = ()) -> Shortl
     return Shortlist(pool, np.array([distinct[reply] for reply in replies]), scores, facts)
 
 
-@torch.inference_mode()
 def imn_scores(cache: Cache, short: Shortlist) -> np.ndarray:
     """A logged reply is matched against the history; an FAQ's stored question against the message."""
     pool, imn = short.pool, cache.model.imn
@@ -65,8 +68,19 @@ def imn_scores(cache: Cache, short: Shortlist) -> np.ndarray:
     candidates = cache.messages([entry.question if pool.kind == "faq" else entry.reply for entry in entries])
     turns = len(pool.query.messages)
     encoded = encoded_of(cache.model, pool.query.messages + candidates)
-    role = "question" if pool.kind == "faq" else "reply"
-    return imn(encoded, [range(turns)], turns + np.arange(len(entries))[None], role)[0].cpu().numpy()
+    numbers = turns + np.arange(len(entries))
+
+    @runtime.one_thread()
+    @torch.inference_mode()
+    def score(part: np.ndarray) -> np.ndarray:
+        return imn(encoded, [range(turns)], part[None], "question" if pool.kind == "faq" else "reply")[0].cpu().numpy()
+
+    if encoded.spans.starts[turns] * len(entries) < _SPLIT_FROM or len(entries) < 2:
+        return score(numbers)
+    # Two halves side by side never wait for each other, as two threads inside each product would.
+    first, second = np.array_split(numbers, 2)
+    later = _SECOND_CORE.submit(score, second)
+    return np.concatenate([score(first), later.result()])
 
 
 def order_evidence(short: Shortlist, imn: np.ndarray) -> np.ndarray:

@@ -45,7 +45,9 @@ def rank(library: Library, history: Sequence[str]) -> Ranking:
     logged: list[Candidate] = []
     if "faq" in library.shelves:
         faq = _decide(library, _recall_question(library, history, ranking), rejected, ranking)
-        ranking.close_questions = [each.entry.question for each in faq if each.recall_score >= _CLOSE and each.confidence]
+        ranking.close_questions = [
+            each.entry.question for each in faq if each.recall_score >= _CLOSE and each.confidence
+        ]
     if "log" in library.shelves:
         with ranking.timing("encode"):
             query = Query.of(library.cache, history)
@@ -101,7 +103,9 @@ def _verbatim(pool: Pool) -> set[str]:
         entry
         for entry in pool.entries
         if min(len(turns), 3) <= len(entry.context) <= len(turns)
-        and all(plain_form(own) == plain_form(turn) for own, turn in zip(entry.context[::-1], turns[::-1], strict=False))
+        and all(
+            plain_form(own) == plain_form(turn) for own, turn in zip(entry.context[::-1], turns[::-1], strict=False)
+        )
     ]
     longest = max((len(entry.context) for entry in matches), default=0)
     return {entry.reply for entry in matches if len(entry.context) == longest}
