@@ -13,7 +13,7 @@ from chatbot.models import runtime
 from chatbot.models.model import Model, read_folder, shipped_name
 from chatbot.privacy import hold_private
 from chatbot.recall.library import Library
-from chatbot.records import KINDS, Entry, Kind, Progress, Source
+from chatbot.records import Entry, Kind, Progress, Source
 from chatbot.reporting import BuildReport, summarise
 from chatbot.serving import SHIPPED_FILE, build_lock, cache_folder, fingerprint, model_files, tidy_cache
 from chatbot.store.importing import Import
@@ -60,11 +60,11 @@ class _Build:
     def run(self, given: Path | None, minutes: float | None) -> BuildReport:
         current = self.store.model_files()[1]
         stored = self._starting_model(given, current)
-        digests = {kind: self._digests(kind) for kind in KINDS}
+        logged = len(self._digests("log"))
         # A few changed rows cannot be worth encoding everything again.
         fresh = sum(entry.kind == "log" for entry in self.planned.added)
-        renewed = fresh >= len(digests["log"]) / 5 or SHIPPED_FILE in stored or bool(given)
-        if minutes != 0 and len(digests["log"]) >= adapting.LEAST_ENTRIES and (renewed or minutes):
+        renewed = fresh >= logged / 5 or SHIPPED_FILE in stored or bool(given)
+        if minutes != 0 and logged >= adapting.LEAST_ENTRIES and (renewed or minutes):
             stored = self._adapt(stored, minutes or adapting.DEFAULT_MINUTES)
 
         files = model_files(stored)
@@ -78,8 +78,7 @@ class _Build:
                 self._served("faq") + self._served("log") if everything else self.planned.added, self.progress
             )
             model.to("cpu")
-            for kind in KINDS:
-                library.follow(kind, digests[kind], self.progress)
+            library.catch_up(self._digests, self.progress)
             library.publish()
             if "faq" in library.shelves and any(entry.kind == "faq" for entry in self.planned.added):
                 self.report.faq_estimate, self.report.clashes = inspect_faq(library, self._served("faq"), self.progress)

@@ -11,14 +11,12 @@ from filelock import FileLock, Timeout
 
 from chatbot.models import runtime
 from chatbot.models.model import SHIPPED, Model, read_folder
-from chatbot.recall.library import ChangedError, Library
-from chatbot.records import KINDS
+from chatbot.recall.library import Library
 from chatbot.store.state import Settings, State
 from chatbot.store.store import Store
 
 SHIPPED_FILE = "shipped"  # a stored model with this one file means the package's weights of that name
 _CACHE_FORMAT = b"1"
-_TRIES = 5
 
 
 def model_files(stored: Mapping[str, bytes]) -> Mapping[str, bytes]:
@@ -62,13 +60,6 @@ class Serving:
         self._model: str | None = None
         self.follow()
 
-    def follow(self) -> None:
-        """One small query when nothing has changed."""
-        for _ in range(_TRIES - 1):
-            with suppress(ChangedError):
-                return self._follow()
-        return self._follow()
-
     def erase_unused(self) -> None:
         with suppress(Timeout, OSError), build_lock(self._index):
             self.follow()
@@ -78,7 +69,8 @@ class Serving:
     def close(self) -> None:
         self.library.cache.close()
 
-    def _follow(self) -> None:
+    def follow(self) -> None:
+        """One small query when nothing has changed."""
         state = self._store.state()
         if state == self._state:
             return
@@ -90,6 +82,5 @@ class Serving:
                 self.close()
             self._model, self._folder = name, cache_folder(self._index, files)
             self.library = Library(model, self._store.entries.by_digest, self._folder)
-        for kind in KINDS:
-            self.library.follow(kind, self._store.entries.digests(kind))
+        self.library.catch_up(self._store.entries.digests)
         self.settings, self._state = self._store.settings(), state

@@ -68,3 +68,16 @@ def test_segmenting_is_quiet_and_uses_no_shared_temp_file(tmp_path):
     done = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, check=True)
     assert done.stderr == b""
     assert not list(shared.iterdir())
+
+
+def test_a_build_survives_an_edit_made_while_it_indexes(built, faq_file):
+    bot = built(faq_file([("When do you open?", "At nine.")]))
+    waiting = bot.entries.search()
+
+    def edit_once(stage, done, total):
+        if stage == "Indexing" and waiting:
+            bot.entries.edit(waiting.pop().id, reply="At ten.")
+
+    built(faq_file([("Is there parking?", "Yes.")], "more.csv"), progress=edit_once)
+    assert not waiting
+    assert [bot.reply(text).text for text in ("When do you open?", "Is there parking?")] == ["At ten.", "Yes."]

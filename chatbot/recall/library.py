@@ -15,6 +15,7 @@ from chatbot.records import KINDS, Entry, Kind, Progress, no_progress
 
 Fetch = Callable[[Sequence[int]], dict[int, Entry]]
 _FEW_CHANGES = 200
+_TRIES = 10
 
 
 class ChangedError(UnavailableError):
@@ -40,6 +41,17 @@ class Library:
         for kind in KINDS:
             library.follow(kind, np.array([key for key, entry in known.items() if entry.kind == kind], np.int64))
         return library
+
+    def catch_up(self, digests: Callable[[Kind], np.ndarray], progress: Progress = no_progress) -> None:
+        """Follow entries that may be edited meanwhile: when one vanishes, ask for the digests again."""
+        for kind in KINDS:
+            for tries_left in reversed(range(_TRIES)):
+                try:
+                    self.follow(kind, digests(kind), progress)
+                    break
+                except ChangedError:
+                    if not tries_left:
+                        raise
 
     def follow(self, kind: Kind, digests: np.ndarray, progress: Progress = no_progress) -> None:
         """Make a shelf hold exactly these entries, starting from whatever is nearest to hand."""
