@@ -1,11 +1,17 @@
 """Choices that depend on the machine, made when the program runs."""
 
+import ctypes
 import os
+import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 
 import torch
+
+# mallopt's M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_THRESHOLD and M_MMAP_MAX
+_HOARDING = {-1: 1 << 30, -2: 64 << 20, -4: 0}
+_USUAL = {-1: 64 << 20, -2: 128 << 10, -3: 32 << 20, -4: 1 << 16}  # where glibc settles once it has seen large blocks
 
 
 def exact() -> bool:
@@ -18,14 +24,31 @@ def training_device() -> torch.device:
 
 
 @contextmanager
-def one_thread() -> Iterator[None]:
-    """For one reply. Its products are so small that threads spend longer meeting than working."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
+def threads(count: int) -> Iterator[None]:
+    """How many threads share each of this thread's products. On small ones they spend longer meeting than working."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
     try:
         yield
     finally:
-        torch.set_num_threads(threads)
+        torch.set_num_threads(before)
+
+
+@contextmanager
+def reusing_memory() -> Iterator[None]:
+    """glibc returns large freed blocks to the kernel, and faulting them in again is a third of a training step."""
+    if platform.libc_ver()[0] != "glibc":
+        yield
+        return
+    libc = ctypes.CDLL(None)
+    for option, value in _HOARDING.items():
+        libc.mallopt(option, value)
+    try:
+        yield
+    finally:
+        for option, value in _USUAL.items():
+            libc.mallopt(option, value)
+        libc.malloc_trim(0)
 
 
 @cache

@@ -70,7 +70,7 @@ def imn_scores(cache: Cache, short: Shortlist) -> np.ndarray:
     encoded = encoded_of(cache.model, pool.query.messages + candidates)
     numbers = turns + np.arange(len(entries))
 
-    @runtime.one_thread()
+    @runtime.threads(1)
     @torch.inference_mode()
     def score(part: np.ndarray) -> np.ndarray:
         return imn(encoded, [range(turns)], part[None], "question" if pool.kind == "faq" else "reply")[0].cpu().numpy()

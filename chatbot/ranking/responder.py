@@ -37,7 +37,7 @@ class Ranking:
         self.milliseconds[stage] += 1000 * (time.perf_counter() - start)
 
 
-@runtime.one_thread()
+@runtime.threads(1)
 def rank(library: Library, history: Sequence[str]) -> Ranking:
     """`history` alternates between the speakers and ends with the visitor's message."""
     ranking, rejected = Ranking(), followups.rejected_replies(history)

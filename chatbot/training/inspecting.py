@@ -27,7 +27,7 @@ def inspect_faq(
     return _leave_one_out(library, entries, progress), _clashes(library, entries[-_CLASH_CHECKS:])
 
 
-@runtime.one_thread()
+@runtime.threads(1)
 def _leave_one_out(library: Library, entries: Sequence[Entry], progress: Progress) -> Estimate | None:
     repeated = [entry for group in by_reply(entries).values() if len(group) > 1 for entry in group]
     if len(repeated) < _LEAST_CASES:

@@ -25,7 +25,7 @@ _TRUSTED_PLACES = (1.0, 0.15, 0.15)  # the weight of the first three replies whe
 Loss = Callable[[Tensor, Tensor], Tensor]  # of a head's outputs and the numbers of their lessons
 
 
-@runtime.one_thread()
+@runtime.threads(1)
 def fit_judge(
     judge: Judge,
     cache: Cache,

@@ -33,7 +33,7 @@ def log_lessons(library: Library, held: Sequence[Entry], progress: Progress = no
     """Ask the library each held-out entry's context. The library must not hold their dialogues."""
     library.cache.fill(held, no_progress)
     lessons = []
-    with runtime.one_thread():
+    with runtime.threads(1):
         for number, entry in enumerate(held):
             if pool := recall_logs(library, Query.of(library.cache, entry.context)):
                 lessons.append(_compare(library, pool, entry))

@@ -43,6 +43,7 @@ class Classifier(nn.Module):
         return sum(guess == pair.label for guess, pair in zip(guesses, pairs, strict=True)) / len(pairs)
 
 
+@runtime.reusing_memory()
 def train_inference(
     classifier: Classifier, pairs: Sequence[Inference], valid: Sequence[Inference], minutes: float, progress: Progress
 ) -> float:
@@ -60,7 +61,9 @@ def train_inference(
             progress("Training", 100 * max(done, epoch / _EPOCHS), 100)
             labels = torch.tensor([pair.label for pair in batch], device=device)
             optimiser.zero_grad()
-            nn.functional.cross_entropy(classifier(batch), labels).backward()
+            with runtime.low_precision(device):
+                loss = nn.functional.cross_entropy(classifier(batch), labels)
+            loss.backward()
             nn.utils.clip_grad_norm_(classifier.parameters(), _MAX_NORM)
             optimiser.step()
         accuracy = classifier.accuracy(valid)

@@ -14,23 +14,24 @@ class Plan:
     passes: float = 12
     rate: float = 2e-3
     weight_decay: float = 0.05
-    batch: int = 192  # examples a step for InferSent
-    imn_contexts: int = 64  # how many of them IMN also learns from
+    batches: int = 2  # a step, computed side by side
+    batch: int = 96  # examples for InferSent
+    imn_contexts: int = 32  # how many of them IMN also learns from
     imn_negatives: int = 5
-    imn_parts: int = 3  # IMN's contexts are split by length, to spare padding
+    imn_parts: int = 2  # IMN's contexts are split by length, to spare padding
     binary: bool = False  # the paper's loss, negatives and schedule
     validations: int = 8
 
     @classmethod
     def paper(cls, minutes: float) -> Self:
         """96 pairs a step, half of them right; Adam at 0.001."""
-        return cls(minutes, 10, 1e-3, 0.0, batch=48, imn_contexts=48, imn_negatives=1, imn_parts=1, binary=True)
+        return cls(minutes, 10, 1e-3, 0.0, batch=24, imn_contexts=24, imn_negatives=1, imn_parts=1, binary=True)
 
     def on(self, device: torch.device) -> "Plan":
         """A GPU takes as long over a small step as over a large one."""
         if device.type == "cpu" or self.binary:
             return self
-        return replace(self, batch=384, imn_contexts=256, imn_negatives=7, imn_parts=2, validations=10)
+        return replace(self, batches=1, batch=384, imn_contexts=256, imn_negatives=7, imn_parts=2, validations=10)
 
     def rate_at(self, step: int, done: float) -> float:
         """The learning rate, `done` of the way through."""

@@ -4,12 +4,13 @@ import logging
 import random
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from chatbot.models import runtime
 from chatbot.models.model import Model
@@ -43,7 +44,8 @@ def train(
     torch.backends.cuda.matmul.allow_tf32 = True
     trainer = _Trainer(model, material, plan.on(device), checkpoint)
     try:
-        return trainer.train(progress)
+        with runtime.reusing_memory(), trainer.workers:
+            return trainer.train(progress)
     finally:
         trainer.run.networks.eval()
         model.to("cpu")
@@ -53,6 +55,9 @@ class _Trainer:
     def __init__(self, model: Model, material: Material, plan: Plan, checkpoint: Path | None) -> None:
         self.began = time.monotonic()
         self.model, self.material, self.plan, self.checkpoint = model, material, plan, checkpoint
+        # Batches side by side use the cores better than several threads inside each small product.
+        self.workers = ThreadPoolExecutor(min(plan.batches, torch.get_num_threads()), "train")
+        self.threads = max(1, torch.get_num_threads() // plan.batches)
         self.cache = TokenCache(model.words)
         self.selector = Selector(model, self.cache.read)
         self.valid = [group for group in material.valid if any(group.labels) and not all(group.labels)]
@@ -95,11 +100,10 @@ class _Trainer:
             if self.checkpoint and time.monotonic() - saved > min(_CHECKPOINT_SECONDS, 6 * plan.minutes):
                 self.run.save(self.checkpoint)
                 saved = time.monotonic()
-            self._step(
-                next(dialogues) if material.dialogues else [],
-                next(paraphrases) if material.faqs and standing.step % self._paraphrase_every == 0 else [],
-                plan.rate_at(standing.step, done),
-            )
+            batches = [next(dialogues) if material.dialogues else [] for _ in range(plan.batches)]
+            paraphrasing = material.faqs and (not material.dialogues or standing.step % _PARAPHRASE_EVERY == 0)
+            pairs = [next(paraphrases) if paraphrasing else [] for _ in batches]
+            self._step(batches, pairs, plan.rate_at(standing.step, done))
 
         self._validate()
         if self.valid:
@@ -107,18 +111,21 @@ class _Trainer:
             fit_blend(self.model, self.valid, self.selector.score(self.valid))
         return standing
 
-    @property
-    def _paraphrase_every(self) -> int:
-        return _PARAPHRASE_EVERY if self.material.dialogues else 1
+    def _gradients(self, entries: list[Entry], pairs: list[list[str]]) -> Sequence[Tensor]:
+        model, weights = self.model, list(self.run.networks.parameters())
+        with runtime.threads(self.threads):
+            with runtime.low_precision(model.device):
+                losses = [dialogue_loss(model, self.cache, entries, self.plan)] if entries else []
+                losses += [paraphrase_loss(model, self.cache, pairs, self.plan)] if pairs else []
+            return torch.autograd.grad(torch.stack(losses).sum(), weights, allow_unused=True)
 
-    def _step(self, entries: list[Entry], pairs: list[list[str]], rate: float) -> None:
-        model, run = self.model, self.run
+    def _step(self, batches: list[list[Entry]], pairs: list[list[list[str]]], rate: float) -> None:
+        run = self.run
         run.networks.train()
-        with runtime.low_precision(model.device):
-            losses = [dialogue_loss(model, self.cache, entries, self.plan)] if entries else []
-            losses += [paraphrase_loss(model, self.cache, pairs, self.plan)] if pairs else []
-        run.optimiser.zero_grad()
-        torch.stack(losses).sum().backward()
+        found = list(self.workers.map(self._gradients, batches, pairs))
+        for weight, *gradients in zip(run.networks.parameters(), *found, strict=True):
+            used = [each for each in gradients if each is not None]
+            weight.grad = torch.stack(used).mean(0) if used else None
         if not self.plan.binary:
             for network in run.networks.values():
                 nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
@@ -126,7 +133,7 @@ class _Trainer:
             group["lr"] = rate
         run.optimiser.step()
         run.standing.step += 1
-        run.standing.seen += len(entries) or len(pairs)
+        run.standing.seen += sum(map(len, batches)) or sum(map(len, pairs))
 
     def _validate(self) -> None:
         """Score each network by mean reciprocal rank, and keep its weights if they are its best."""
