@@ -17,8 +17,9 @@ import torch
 import typer
 from tasks import answerable, entries_of, top1
 
+from chatbot.models.config import SHIPPED
 from chatbot.models.judge import Judge
-from chatbot.models.model import SHIPPED, Model, shipped_name
+from chatbot.models.model import Model, shipped_name
 from chatbot.ranking import faq, logs, reranking
 from chatbot.ranking.pool import Pool, Query
 from chatbot.recall.cache import Cache
@@ -30,7 +31,7 @@ from chatbot.training import adapting
 from chatbot.training.judging import fit_judge
 from chatbot.training.lessons import log_lessons
 from recipe import material
-from recipe.judge import faq_lessons
+from recipe.judge import faq_lessons, recall
 
 
 def no_imn(cache: Cache, short: reranking.Shortlist) -> np.ndarray:
@@ -39,7 +40,7 @@ def no_imn(cache: Cache, short: reranking.Shortlist) -> np.ndarray:
 
 def measure(title: str, cache: Cache, data: Path, tasks: list[Path], with_and_without_imn: bool = False) -> None:
     model, entries = cache.model, entries_of(tasks[0])
-    if is_log := entries[0].kind == "log":
+    if entries[0].kind == "log":
         rest, held = adapting.split(entries, adapting.DEFAULT_MINUTES)
         lessons = log_lessons(Library.of(model, rest, cache), held)
     else:
@@ -48,8 +49,7 @@ def measure(title: str, cache: Cache, data: Path, tasks: list[Path], with_and_wi
     pools: dict[Path, list[Pool | None]] = {}
     for task in tasks:
         library = Library.of(model, entries_of(task), cache)
-        queries = (Query.of(cache, case.history[-20:]) for case in answerable(task))
-        pools[task] = [(logs.recall_logs if is_log else faq.recall_faq)(library, query) for query in queries]
+        pools[task] = [recall(library, case.history) for case in answerable(task)]
 
     for label, rerank in [(title, reranking.imn_scores), ("without IMN", no_imn)][: 1 + with_and_without_imn]:
         torch.manual_seed(0)

@@ -5,6 +5,8 @@ import json
 import multiprocessing
 import os
 import socket
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -25,6 +27,12 @@ _PRELOAD = [
     "chatbot.web.server",
     "torch._dynamo",
 ]
+_MEASURED = """
+import atexit
+from chatbot.cli.main import main
+atexit.register(lambda: print(next(line for line in open("/proc/self/status") if "VmHWM" in line).split()[1]))
+main()
+"""
 
 
 @contextmanager
@@ -53,6 +61,15 @@ def command(*arguments: object) -> None:
 
     os.environ.pop("CHATBOT_DATABASE", None)  # it would turn the command on a real bot
     main(list(map(str, arguments)))
+
+
+def measured(*arguments: object) -> str:
+    """The time and peak memory of a `chatbot` command in a process of its own."""
+    start = time.perf_counter()
+    done = subprocess.run([sys.executable, "-c", _MEASURED, *map(str, arguments)], capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(done.stderr[-2000:])
+    return f"{time.perf_counter() - start:.1f} s, {int(done.stdout.split()[-1]) / 2**20:.2f} GB"
 
 
 def free_port() -> int:

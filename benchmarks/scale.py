@@ -6,13 +6,11 @@ python benchmarks/scale.py DATA FOLDER [--entries 1000000]
 import gzip
 import json
 import random
-import subprocess
-import sys
-import time
 from pathlib import Path
 
 import numpy as np
 import typer
+from processes import measured
 from speed import live_replies, start_up
 from tasks import answerable
 
@@ -23,20 +21,9 @@ from chatbot.recall.shelf import dense_keys
 from chatbot.records import chunks
 from chatbot.sources.reading import read_sources
 
-_MEASURED = """
-import atexit
-from chatbot.cli.main import main
-atexit.register(lambda: print(next(line for line in open("/proc/self/status") if "VmHWM" in line).split()[1]))
-main()
-"""
-
 
 def run(title: str, *arguments: object) -> None:
-    start = time.perf_counter()
-    done = subprocess.run([sys.executable, "-c", _MEASURED, *map(str, arguments)], stdout=subprocess.PIPE, check=True)
-    print(
-        f"{title}: {time.perf_counter() - start:.1f} s, peak {int(done.stdout.split()[-1]) / 2**20:.2f} GB", flush=True
-    )
+    print(f"{title}: {measured(*arguments)}", flush=True)
 
 
 def recombine(sources: list[Path], count: int, path: Path) -> None:

@@ -22,9 +22,9 @@ from tasks import Case, answerable, entries_of
 
 from chatbot import Bot, Reply
 from chatbot.models import runtime
-from chatbot.models.config import PAPER_IMN
+from chatbot.models.config import PAPER_IMN, SHIPPED
 from chatbot.models.imn import IMN
-from chatbot.models.model import SHIPPED, Model
+from chatbot.models.model import Model
 from chatbot.models.words import TokenBatch, Tokens
 from chatbot.recall.cache import Cache
 from chatbot.training.examples import texts_of

@@ -126,12 +126,12 @@ class Bot:
 
     def answer_all(self, histories: Iterable[Sequence[str]]) -> Iterator[Reply]:
         """`answer` for each history, with their messages encoded side by side."""
+        from chatbot.ranking.responder import read_ahead
+
         waiting = iter(histories)
         while batch := [check_history(history) for history in islice(waiting, _BATCH)]:
             with self._lock:
-                library = self._serving.library
-                read = slice(None) if "log" in library.shelves else slice(-1, None)
-                library.cache.messages([turn for history in batch for turn in history[read]])
+                read_ahead(self._serving.library, batch)
             yield from map(self.answer, batch)
 
     def explain(self, history: Sequence[str], candidate: Candidate) -> Explanation:

@@ -10,17 +10,19 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from chatbot.models import runtime
-from chatbot.models.model import SHIPPED, Model, read_folder
+from chatbot.models.config import SHIPPED
+from chatbot.models.formats import upgraded
+from chatbot.models.model import Model, read_folder
 from chatbot.recall.library import Library
 from chatbot.store.state import Settings, State
 from chatbot.store.store import Store
 
 SHIPPED_FILE = "shipped"  # a stored model with this one file means the package's weights of that name
-_CACHE_FORMAT = b"1"
+_CACHE_FORMAT = b"2"
 
 
 def model_files(stored: Mapping[str, bytes]) -> Mapping[str, bytes]:
-    return read_folder(SHIPPED / stored[SHIPPED_FILE].decode()) if SHIPPED_FILE in stored else stored
+    return read_folder(SHIPPED / stored[SHIPPED_FILE].decode()) if SHIPPED_FILE in stored else upgraded(stored)
 
 
 def fingerprint(files: Mapping[str, bytes], *extra: bytes) -> str:

@@ -1,18 +1,21 @@
 """Fit the shipped judge on many bots of many sizes: python -m recipe.judge DATA english|multilingual"""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import torch
 import typer
 
+from chatbot import limits
+from chatbot.models.config import SHIPPED
 from chatbot.models.judge import Judge
-from chatbot.models.model import SHIPPED, Model
+from chatbot.models.model import Model
 from chatbot.ranking.faq import recall_faq
 from chatbot.ranking.logs import recall_logs
-from chatbot.ranking.pool import Query
+from chatbot.ranking.pool import Pool, Query
+from chatbot.ranking.responder import read_ahead
 from chatbot.recall.cache import Cache
 from chatbot.recall.library import Library
 from chatbot.records import Entry
@@ -26,7 +29,7 @@ from recipe.shops import shop_bot
 Case = tuple[list[str], str]  # a history, and its right reply
 
 # The share of questions that the FAQ cannot answer sets how wary the judge is. Chosen on the development tasks.
-_UNANSWERABLE = {"english": 0.6, "multilingual": 0.3}
+_UNANSWERABLE = {"english": 0.55, "multilingual": 0.3}
 
 
 def faq_bot(
@@ -51,15 +54,18 @@ def faq_bot(
     return entries, rng.sample(asked[1], min(len(asked[1]), round(cases * (1 - unanswerable)))) + missing + strays
 
 
+def recall(library: Library, history: Sequence[str]) -> Pool | None:
+    if "faq" in library.shelves:
+        return recall_faq(library, Query.asking(library.cache, history[-1]))
+    return recall_logs(library, Query.of(library.cache, history[-limits.CONTEXT_TURNS :]))
+
+
 def ask(cache: Cache, entries: list[Entry], cases: list[Case]) -> Iterator[Lesson]:
     if entries:
-        library, recall = (
-            Library.of(cache.model, entries, cache),
-            recall_faq if entries[0].kind == "faq" else recall_logs,
-        )
-        cache.messages([turn for history, _ in cases for turn in history])
+        library = Library.of(cache.model, entries, cache)
+        read_ahead(library, [history for history, _ in cases])
         for history, reply in cases:
-            if pool := recall(library, Query.of(cache, history)):
+            if pool := recall(library, history):
                 yield Lesson.accepting(pool, {reply})
 
 

@@ -11,6 +11,7 @@ from chatbot.training.examples import hold_out, phrasings
 
 Faq = list[list[str]]  # each answer's phrasings
 FAQS = Path(__file__).parent / "faqs"
+CORPORA = {"english": ("sgd", "ubuntu-irc"), "multilingual": ("sgd", "kdconv", "cped")}
 
 
 @dataclass(frozen=True)

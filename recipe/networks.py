@@ -6,29 +6,27 @@ from pathlib import Path
 import torch
 import typer
 
-from chatbot.models.config import ENGLISH, MULTILINGUAL, ModelConfig
+from chatbot.models.config import ENGLISH, MULTILINGUAL, SHIPPED, ModelConfig
 from chatbot.models.judge import Judge
-from chatbot.models.model import SHIPPED, Model, contextual_words
+from chatbot.models.model import Model, contextual_words
 from chatbot.training.examples import texts_of, with_distractors
 from chatbot.training.plan import Plan
 from chatbot.training.statistics import start_keys
 from chatbot.training.trainer import Material, train
 from recipe import material
 
-CORPORA = {"english": ("sgd", "ubuntu-irc"), "multilingual": ("sgd", "kdconv", "cped")}
-
 
 def main(data: Path, name: str, minutes: float = 6, out: Path = SHIPPED) -> None:
     logging.basicConfig(format=f"{name}: %(message)s")
     logging.getLogger("chatbot").setLevel(logging.INFO)
     torch.manual_seed(0)
-    splits = [material.dialogues(data, corpus) for corpus in CORPORA[name]]
+    splits = [material.dialogues(data, corpus) for corpus in material.CORPORA[name]]
     entries = [entry for split in splits for entry in split.networks]
     valid = [group for split in splits for group in with_distractors(split.valid[:800])]
     words = ENGLISH if name == "english" else MULTILINGUAL
     model = Model.untrained(ModelConfig(words), contextual_words(words), Judge())
     start_keys(model, texts_of(entries))
-    print(train(model, Material(entries, valid, material.faqs(data, name)[0]), Plan(minutes)))
+    print(train(model, Material(entries, valid, material.faqs(data, name)[0]), Plan(minutes, subject_steps=0)))
     model.save(out / name)
 
 

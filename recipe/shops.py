@@ -76,14 +76,16 @@ SHOPS = {
 }  # fmt: skip
 
 
-def shop_bot(language: str, rng: random.Random, cases: int) -> tuple[list[Entry], list[tuple[list[str], str]]]:
+def shop_bot(
+    language: str, rng: random.Random, cases: int, things: int = 0
+) -> tuple[list[Entry], list[tuple[list[str], str]]]:
     """A few logged conversations, and histories with their right reply, which the logs may lack."""
 
     def pick(choices: str) -> str:
         return rng.choice(choices.split("|"))
 
     shop = rng.choice(SHOPS[language])
-    things = rng.sample(shop.things.split("|"), rng.choice([3, 3, 4, 6, 10]))
+    stock = rng.sample(shop.things.split("|"), things or rng.choice([3, 3, 4, 6, 10]))
     details = rng.sample(shop.details, rng.choice([1, 1, 2, 3]))
     greeting, answers = pick(shop.greetings), [pick(answers) for _, answers in details]
     streets = _STREETS if language == "en" else _ROADS
@@ -91,7 +93,7 @@ def shop_bot(language: str, rng: random.Random, cases: int) -> tuple[list[Entry]
         thing: [
             each.format(thing).replace("#", str(rng.randint(10, 999))).replace("@", pick(streets)) for each in answers
         ]
-        for thing in things
+        for thing in stock
     }
 
     def conversation(thing: str, asked: int) -> list[str]:
@@ -100,7 +102,7 @@ def shop_bot(language: str, rng: random.Random, cases: int) -> tuple[list[Entry]
             turns += [pick(details[detail][0]), facts[thing][detail]]
         return turns
 
-    logs = [conversation(thing, len(details)) for thing in things[1:] for _ in range(rng.choice([1, 1, 2]))]
+    logs = [conversation(thing, len(details)) for thing in stock[1:] for _ in range(rng.choice([1, 1, 2]))]
     entries = [
         Entry(tuple(turns[:at]), turns[at], "log", dialogue=digest(*turns))
         for turns in logs
@@ -108,7 +110,9 @@ def shop_bot(language: str, rng: random.Random, cases: int) -> tuple[list[Entry]
     ]
     histories = []
     for _ in range(cases):
-        earlier = conversation(rng.choice(things), rng.choice([0, 1, len(details)])) if rng.random() < 0.5 else []
-        *history, reply = earlier + conversation(rng.choice(things), rng.choice([0, 1, 1, 1, len(details)]))
+        earlier = conversation(rng.choice(stock), rng.choice([0, 1, len(details)])) if rng.random() < 0.5 else []
+        *history, reply = earlier + conversation(rng.choice(stock), rng.choice([0, 1, 1, 1, len(details)]))
+        if (unlogged := [each for each in shop.details if each not in details]) and rng.random() < 0.25:
+            history, reply = [*history, reply, pick(rng.choice(unlogged)[0])], ""
         histories.append((history, reply))
     return entries, histories

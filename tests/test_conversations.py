@@ -136,6 +136,8 @@ def test_another_places_address_is_never_given(built, log_file):
     assert address_of("Bella Napoli") == "It is at 480 Ocean Avenue."
     assert address_of("Lucky Dragon") == "It is at 12 Pine Street."
     assert address_of("Taco Palace") is None
+    assert address_of("Lucky Star") is None
+    assert bot.answer([*logs[0][:2], "what's their phone number?"]).text is None
 
 
 def test_strange_input_gives_no_error_and_no_match(built, faq_file, log_file):

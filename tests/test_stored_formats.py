@@ -3,10 +3,17 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
+import pytest
 from store_support import faq
 
 from chatbot import Bot
+from chatbot.models.classic import ClassicWords
+from chatbot.models.config import CLASSIC, MODEL_FORMAT, SHIPPED, ModelConfig
+from chatbot.models.judge import Judge
+from chatbot.models.model import Model, read_folder
 from chatbot.store.state import Settings
+from chatbot.store.store import Store
 
 
 def test_format_1_opens_answers_and_keeps_the_owners_decisions(tmp_path):
@@ -29,3 +36,33 @@ def test_format_1_opens_answers_and_keeps_the_owners_decisions(tmp_path):
         )
         report = bot.entries.commit([faq("faq.csv", *rows)])
         assert (report.unchanged, report.new, [conflict.row for conflict in report.conflicts]) == (1, 0, [2, 4])
+
+
+def stored_model(number):
+    """A model as `build` stored it. InferSent's and IMN's files have never changed their layout."""
+    folder = Path(__file__).parent / "data" / f"model-format-{number}"
+    networks = [SHIPPED / "english" / f"{name}.safetensors" for name in ("infersent", "imn", "spelling")]
+    return {path.name: path.read_bytes() for path in [*networks, *folder.iterdir()]}
+
+
+@pytest.mark.parametrize("number", range(1, MODEL_FORMAT + 1))
+def test_a_bot_with_a_trained_model_of_each_format_answers_and_builds_on(tmp_path, faq_file, number):
+    index = shutil.copytree(Path(__file__).parent / "data" / "format-1", tmp_path / "index")
+    with Store.open(index) as store:
+        store.entries.commit([], "trained", stored_model(number))
+    with Bot.open(index) as bot:
+        assert bot.reply("what time do you close").text == "We close at 6pm."
+        assert bot.answer(["I'd like a kayak", "We have those.", "how much is it?"]).text == "30 a day."
+    with Bot.build([faq_file([("Do you sell maps?", "At the desk.")], "more.csv")], index) as bot:
+        assert bot.reply("can I buy a map").text == "At the desk."
+        assert bot.store.model_files()[1] == stored_model(number)
+
+
+def test_a_format_1_folder_with_classic_words_keeps_its_networks_and_one_fingerprint(tmp_path):
+    words = ClassicWords(["kayak", "tent"], np.eye(2, 16))
+    model = Model.untrained(ModelConfig(CLASSIC, format=1), words, Judge())
+    model.save(tmp_path)
+    (tmp_path / "subject.safetensors").unlink()
+    assert read_folder(tmp_path) == read_folder(tmp_path)
+    opened = Model.load(tmp_path).files()
+    assert all(opened[name] == model.files()[name] for name in ("infersent.safetensors", "imn.safetensors"))

@@ -1,14 +1,17 @@
 import json
 import random
+import subprocess
+import sys
+import time
 
 import numpy as np
 import pytest
 from gensim.models import KeyedVectors
 
 from chatbot import Bot, ChatbotError
-from chatbot.models.config import ENGLISH, WordsConfig
+from chatbot.models.config import ENGLISH, SHIPPED, WordsConfig
 from chatbot.models.conversion import fetch
-from chatbot.models.model import SHIPPED, Model
+from chatbot.models.model import Model
 from chatbot.ranking.selection import Selector
 from chatbot.sources.inference import read_inference
 from chatbot.sources.reading import read_sources
@@ -45,7 +48,7 @@ def test_both_networks_learn(material):
 
 def test_a_stopped_run_resumes_and_another_job_does_not(material, tmp_path, monkeypatch):
     monkeypatch.setattr("chatbot.training.trainer._CHECKPOINT_SECONDS", 0)
-    plan, checkpoint, reported = Plan(minutes=5, passes=1, batch=64, validations=1), tmp_path / "checkpoint", []
+    plan, checkpoint, reported = Plan(minutes=5, passes=1, batch=32, validations=1), tmp_path / "checkpoint", []
 
     def stop_after_half(stage, done, total):
         if done > 70:
@@ -125,3 +128,25 @@ def test_vector_files_of_each_kind(tmp_path):
     (tmp_path / "short.txt").write_text("the 1 2\ncat 3\n")
     with pytest.raises(ChatbotError, match=r"short\.txt, line 2"):
         read_vectors(tmp_path / "short.txt")
+
+
+def test_a_build_killed_while_it_trains_resumes(built, log_file, tmp_path, caplog):
+    logs, checkpoint = log_file(coded_logs(900)), tmp_path / "index" / "cache" / "training.checkpoint"
+    command = [sys.executable, "-m", "chatbot", "build", logs, "--index", tmp_path / "index", "--minutes", "0.2"]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as build:
+        while build.poll() is None and not checkpoint.exists():
+            time.sleep(0.02)
+        build.kill()
+    with caplog.at_level("INFO", "chatbot"):
+        bot = built(logs, minutes=0.2)
+    assert "Resuming training" in caplog.text
+    assert bot.reply("owl soon").candidates[0].text == "green"
+    assert not checkpoint.exists()
+
+
+def test_near_misses_come_from_the_same_conversation(log_file):
+    logs = [[f"{word} {number}" for word in ("hi", "hello", "price?", "low", "bye", "ciao")] for number in range(20)]
+    for group in with_distractors(read_sources([log_file(logs)])[0].entries, near_misses=3):
+        number = group.context[0].split()[1]
+        assert [text.split()[1] == number for text in group.candidates] == [True] * 3 + [False] * 7
+        assert len(set(group.candidates)) == 10

@@ -1,10 +1,12 @@
 """The sizes of a model, as saved beside its weights."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 EncoderName = Literal["lstm", "gru", "bigru-last", "bilstm-mean", "bilstm-max", "self-attentive", "convnet"]
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
+SHIPPED = Path(__file__).parent.parent / "weights"
 
 
 @dataclass(frozen=True)

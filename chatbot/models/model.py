@@ -19,20 +19,21 @@ from chatbot.errors import ChatbotError
 from chatbot.models.classic import ClassicWords
 from chatbot.models.config import CLASSIC, MODEL_FORMAT, ModelConfig, WordsConfig
 from chatbot.models.contextual import ContextualWords
+from chatbot.models.formats import upgraded
 from chatbot.models.imn import IMN
 from chatbot.models.infersent import InferSent
 from chatbot.models.judge import Judge
+from chatbot.models.subject import Subject
 from chatbot.models.words import TokenBatch, Words
 from chatbot.records import chunks
 from chatbot.text.bags import Bags
 from chatbot.text.folding import needs_multilingual
 
-SHIPPED = Path(__file__).parent.parent / "weights"
 SPELLING_BUCKETS = 1 << 18
 
 
 def shipped_name(texts: Sequence[str]) -> str:
-    """The folder under `SHIPPED` whose word model reads these texts."""
+    """The folder of the shipped weights whose word model reads these texts."""
     return "multilingual" if needs_multilingual(texts) else "english"
 
 
@@ -46,7 +47,7 @@ def read_folder(folder: Path) -> dict[str, bytes]:
     if not (folder / "infersent.safetensors").is_file():
         raise ChatbotError(f"{folder} holds no model. Make one with `chatbot train DATA --out {folder}`.")
     paths = [*folder.glob("*.json"), *folder.glob("*.safetensors")]
-    return {path.name: path.read_bytes() for path in paths}
+    return dict(upgraded({path.name: path.read_bytes() for path in paths}))
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -61,6 +62,7 @@ class Model:
     words: Words
     infersent: InferSent
     imn: IMN
+    subject: Subject
     judge: Judge
     spelling_rarity: np.ndarray  # from 0 to 1 for each hashed character n-gram, in the training text
 
@@ -68,7 +70,9 @@ class Model:
     def untrained(cls, config: ModelConfig, words: Words, judge: Judge) -> Self:
         infersent = InferSent(config.infersent, words.width).eval()
         imn = IMN(config.imn, words.width, words.vocabulary).eval()
-        return cls(config, words, infersent, imn, judge, np.ones(SPELLING_BUCKETS, np.float32))
+        return cls(
+            config, words, infersent, imn, Subject(words.width).eval(), judge, np.ones(SPELLING_BUCKETS, np.float32)
+        )
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -84,6 +88,7 @@ class Model:
             model = cls.untrained(config, words, Judge.from_weights(load(files["judge.safetensors"])))
             model.infersent.load_state_dict(load(files["infersent.safetensors"]))
             model.imn.load_state_dict(load(files["imn.safetensors"]))
+            model.subject.load_state_dict(load(files["subject.safetensors"]))
             model.spelling_rarity = load(files["spelling.safetensors"])["rarity"].float().numpy()
         except (KeyError, ValueError, RuntimeError, SafetensorError) as error:
             cause = str(error).splitlines()[0]
@@ -95,6 +100,7 @@ class Model:
             "config.json": (json.dumps(asdict(self.config), indent=2) + "\n").encode(),
             "judge.safetensors": save(self.judge.state_dict()),
             "spelling.safetensors": _halved({"rarity": torch.from_numpy(self.spelling_rarity)}),
+            "subject.safetensors": _halved(self.subject.state_dict()),
             "imn.safetensors": _halved(self.imn.state_dict()),
             "infersent.safetensors": _halved(self.infersent.state_dict()),
         }
@@ -121,6 +127,7 @@ class Model:
     def to(self, device: torch.device | str) -> None:
         self.infersent.to(device)
         self.imn.to(device)
+        self.subject.to(device)
 
 
 def _halved(weights: dict[str, Tensor]) -> bytes:

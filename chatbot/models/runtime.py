@@ -9,9 +9,9 @@ from functools import cache
 
 import torch
 
-# mallopt's M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_THRESHOLD and M_MMAP_MAX
-_HOARDING = {-1: 1 << 30, -2: 64 << 20, -4: 0}
-_USUAL = {-1: 64 << 20, -2: 128 << 10, -3: 32 << 20, -4: 1 << 16}  # where glibc settles once it has seen large blocks
+# mallopt's M_TRIM_THRESHOLD, M_TOP_PAD and M_MMAP_THRESHOLD
+_HOARDING = {-1: 512 << 20, -2: 64 << 20, -3: 64 << 20}
+_USUAL = {-1: 64 << 20, -2: 128 << 10, -3: 32 << 20}  # where glibc settles once it has seen large blocks
 
 
 def exact() -> bool:

@@ -41,33 +41,28 @@ def recall_faq(library: Library, query: Query, without: int | None = None) -> Po
     meanings = torch.cat([query.vectors[None, ASKED], vectors[:, ASKED]])
     texts = [message, *(entry.question for entry in entries)]
     terms = torch.from_numpy(weigh_spellings(model, shelf.usage, spellings(texts)).dense())
-    dense, spelled = meanings @ meanings.T, terms @ terms.T
-    blended = dense.lerp(spelled, SPELLING_SHARE[is_chinese(message)]).clamp(min=0)
+    blended = (meanings @ meanings.T).lerp(terms @ terms.T, SPELLING_SHARE[is_chinese(message)]).clamp(min=0)
     # Kernel ridge regression from these questions to their answers. Solved for each message, it needs no refit.
     kernel = blended**POWER
     votes = torch.linalg.solve(kernel[1:, 1:] + RIDGE * torch.eye(len(entries)), kernel[1:, 0]).numpy()
 
     numbers = numbered(entry.reply for entry in entries)
     member = np.arange(len(numbers))[:, None] == [numbers[entry.reply] for entry in entries]  # [answers, entries]
-    near = np.where(member, blended[0, 1:].numpy(), 0)
-    nearest, second = np.where(member, near, -1).argmax(1), np.sort(np.pad(near, ((0, 0), (1, 0))))[:, -2]
-    present = (terms > 0).float()
-    covered = (torch.from_numpy(member).float() @ present[1:]).clamp(max=1) @ terms[0] ** 2
-
-    def best(values: torch.Tensor) -> np.ndarray:
-        return np.where(member, values.numpy(), -1).max(1)
-
-    columns = {
-        "ridge": np.where(member, votes, 0).sum(1),
-        "meaning": best(dense[0, 1:]),
-        "spelling": best(spelled[0, 1:]),
+    near = np.where(member, blended[0, 1:].numpy(), -1)
+    nearest = near.argmax(1)
+    # Where answers tend to restate their questions, an answer's own text is worth hearing.
+    answers = vectors[nearest, SAID]
+    telling = 0.7 * max(float((answers * vectors[nearest, ASKED]).sum(1).mean()) - 0.3, 0)
+    hints = (answers @ meanings[0]).numpy()
+    # Few columns, since a judge that reads more learns the habits of its training FAQs.
+    columns: dict[str, np.ndarray | float] = {
+        "votes": np.sqrt(np.where(member, votes, 0).sum(1).clip(0) + 0.01) + telling * (hints - hints.mean()),
         "nearest": near.max(1),
-        "second": np.where(member.sum(1) > 1, second, 0.8 * near.max(1)),
-        "message covered": covered.numpy(),
-        "question covered": best(terms[1:] ** 2 @ present[0]),
-        "answer meaning": (vectors[:, SAID] @ meanings[0]).numpy()[nearest],
+        "phrasings an answer": np.log(len(entries) / len(numbers)),
+        "answers": np.log(len(numbers)),
+        "message length": np.log(len(query.messages[-1].ids)),
     }
     evidence = table(columns, len(numbers))
-    order = np.argsort(-columns["nearest"], kind="stable")
+    order = np.argsort(-near.max(1), kind="stable")
     shown = [entries[number] for number in nearest[order]]
-    return Pool("faq", query, shown, columns["nearest"][order], evidence[order], np.zeros((0, len(shown), len(shown))))
+    return Pool("faq", query, shown, near.max(1)[order], evidence[order], np.zeros((0, len(shown), len(shown))))

@@ -51,14 +51,6 @@ def topic_words(history: Sequence[str]) -> dict[str, str]:
     return words
 
 
-def same_subject(stored: Sequence[str], history: Sequence[str]) -> bool:
-    """Whether a short stored conversation is about nothing but what this one has just been about."""
-    if not 1 < len(stored) <= min(len(history), 2 * _TOPIC_TURNS + 1):
-        return False
-    own, live = (content_words(" ".join(turns[-len(stored) : -1])).keys() for turns in (stored, history))
-    return bool(own) and own <= live
-
-
 def with_topic(message: str, words: Sequence[str]) -> str:
     """The message as it would have been asked on its own."""
     if is_chinese(message):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -9,9 +10,11 @@ from torch import Tensor
 
 from chatbot.recall.cache import Cache
 from chatbot.recall.messages import Message, sentences_of
-from chatbot.recall.profiles import context_vectors
+from chatbot.recall.profiles import context_vectors, find_subjects
 from chatbot.records import Entry, Kind
+from chatbot.text.bags import Bags
 from chatbot.text.folding import is_chinese
+from chatbot.text.segmenting import unclosed
 
 _TRANSLATION_GAP = 0.25
 
@@ -22,11 +25,20 @@ class Query:
     messages: list[Message]
     vectors: Tensor  # [5, width]: a profile's, with no reply
 
+    @cached_property
+    def subject(self) -> Bags:
+        return find_subjects(self.messages, [range(len(self.messages))])
+
     @classmethod
     def of(cls, cache: Cache, turns: Sequence[str]) -> Self:
         messages = cache.messages(turns)
         vectors = context_vectors(cache.model, sentences_of(cache.model, messages), [range(len(turns))])
         return cls(tuple(turns), messages, vectors[0].cpu())
+
+    @classmethod
+    def asking(cls, cache: Cache, question: str) -> Self:
+        """One message, read as an FAQ's questions are."""
+        return cls.of(cache, [unclosed(question)])
 
 
 @dataclass(frozen=True)
@@ -39,7 +51,7 @@ class Pool:
     recall: np.ndarray  # [entries]
     evidence: np.ndarray  # [entries, features]
     agreement: np.ndarray  # [ways, entries, entries]: how far two entries' replies say the same, from 0 to 1
-    figures: np.ndarray | None = None  # logs only, from 0 to 1: whether the reply brings in rare numbers
+    figures: np.ndarray | None = None  # logs only, from 0 to 1: whether the reply states a lasting figure
     subject: np.ndarray | None = None  # logs only: how far its conversation names what this one does
 
 

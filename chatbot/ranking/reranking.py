@@ -13,13 +13,14 @@ from chatbot.ranking.logs import consensus
 from chatbot.ranking.pool import Pool
 from chatbot.recall.cache import Cache
 from chatbot.recall.messages import encoded_of
+from chatbot.recall.profiles import turns_read
 
 SHORTLIST = 20
 _SPLIT_FROM = 1_500  # tokens of history times candidates
 _SECOND_CORE = ThreadPoolExecutor(1, "rerank")  # its thread starts on first use
 _WIDEST_MARGIN = 4.0
-_SUBJECT_WORTH = 5.0
-_SAME_SUBJECT = 0.6  # an overlap from which the whole bonus is given
+_SUBJECT_WORTH = 7.5
+_SAME_SUBJECT = 0.6  # the overlap at which two conversations are as likely as not about one thing
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,10 @@ class Shortlist:
 Reranker = Callable[[Cache, Shortlist], np.ndarray]
 
 
+def _surely(subject: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(15 * (_SAME_SUBJECT - subject)))
+
+
 def fact_bonus(pool: Pool, scores: np.ndarray) -> np.ndarray:
     """When the likely replies state figures, such as an address, favour the one that was given for the same subject.
 
@@ -40,9 +45,8 @@ def fact_bonus(pool: Pool, scores: np.ndarray) -> np.ndarray:
     """
     if pool.figures is None or pool.subject is None:
         return np.zeros_like(scores)
-    likely = np.exp(scores - scores.max())
-    asked = (likely * pool.figures).sum() / likely.sum()
-    return _SUBJECT_WORTH * asked**2 * pool.figures * pool.subject / max(pool.subject.max(), _SAME_SUBJECT)
+    nearness = (pool.subject / max(pool.subject.max(), 0.01)) ** 2
+    return _SUBJECT_WORTH * consensus(pool.figures, scores) * pool.figures * _surely(pool.subject) * nearness
 
 
 def relative(evidence: np.ndarray) -> np.ndarray:
@@ -65,7 +69,7 @@ def imn_scores(cache: Cache, short: Shortlist) -> np.ndarray:
     """A logged reply is matched against the history; an FAQ's stored question against the message."""
     pool, imn = short.pool, cache.model.imn
     entries = [pool.entries[row] for row in short.rows]
-    candidates = cache.messages([entry.question if pool.kind == "faq" else entry.reply for entry in entries])
+    candidates = cache.messages([turns_read(entry)[-1] if pool.kind == "faq" else entry.reply for entry in entries])
     turns = len(pool.query.messages)
     encoded = encoded_of(cache.model, pool.query.messages + candidates)
     numbers = turns + np.arange(len(entries))
@@ -103,7 +107,13 @@ def trust_evidence(short: Shortlist, evidence: np.ndarray, scores: np.ndarray) -
     lead = np.clip(scores - np.where(scores == first, second, first), -_WIDEST_MARGIN, _WIDEST_MARGIN)
     columns = [np.sign(lead) * np.log1p(np.abs(lead)), *consensus(pool.agreement[:, rows][:, :, rows], scores)]
     if pool.figures is not None and pool.subject is not None:
-        columns += [short.facts[rows], (short.facts * pool.subject)[rows], (pool.figures * np.sqrt(pool.subject))[rows]]
+        figures, subject = pool.figures[rows], pool.subject[rows]
+        columns += [short.facts[rows], short.facts[rows] * subject, figures * _surely(subject), _surely(subject)]
+        columns += [
+            subject - pool.subject.max(),
+            subject - np.median(pool.subject),
+            short.scores[rows] - short.scores.max(),
+        ]
     return np.column_stack([*columns, evidence, pool.evidence[rows]]).astype(np.float32)
 
 

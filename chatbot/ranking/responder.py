@@ -15,12 +15,11 @@ from chatbot.ranking.logs import recall_logs
 from chatbot.ranking.pool import Pool, Query
 from chatbot.recall.library import Library
 from chatbot.records import Candidate
-from chatbot.text.segmenting import plain_form
+from chatbot.text.segmenting import plain_form, unclosed
 
 _VERBATIM = 0.99
 _PREFERENCE = 0.25
 _NEARLY_AS_NEAR = 0.15
-_SAME_SUBJECT_ODDS = 4  # a few conversations cannot show the judge which of their words is the subject
 _CLOSE = 0.45
 
 
@@ -35,6 +34,12 @@ class Ranking:
         start = time.perf_counter()
         yield
         self.milliseconds[stage] += 1000 * (time.perf_counter() - start)
+
+
+def read_ahead(library: Library, histories: Sequence[Sequence[str]]) -> None:
+    """Encode, side by side, the messages that `rank` will ask for."""
+    questions = [unclosed(history[-1]) for history in histories if "faq" in library.shelves]
+    library.cache.messages(questions + [turn for history in histories if "log" in library.shelves for turn in history])
 
 
 @runtime.threads(1)
@@ -73,7 +78,7 @@ def _recall_question(library: Library, history: Sequence[str], ranking: Ranking)
 
     def recall(question: str) -> Pool | None:
         with ranking.timing("encode"):
-            query = Query.of(library.cache, [question])
+            query = Query.asking(library.cache, question)
         with ranking.timing("recall"):
             return recall_faq(library, query)
 
@@ -122,9 +127,6 @@ def _decide(library: Library, pool: Pool | None, rejected: set[str], ranking: Ra
         imn = reranking.imn_scores(library.cache, short)
     with ranking.timing("judge"):
         scores, chances = reranking.judge_shortlist(judge, short, imn)
-        first = scores.argmax()
-        if followups.same_subject(pool.entries[short.rows[first]].context, pool.query.turns):
-            chances[first] = _SAME_SUBJECT_ODDS * chances[first] / (1 + (_SAME_SUBJECT_ODDS - 1) * chances[first])
         chances *= library.model.words.knows(pool.query.turns[-1])
         candidates = [
             Candidate(pool.entries[row], float(chances[at]), int(row) + 1, float(pool.recall[row]), float(imn[at]))

@@ -9,7 +9,8 @@ import numpy as np
 import torch
 
 from chatbot import limits
-from chatbot.models.model import SHIPPED, Model, shipped_name
+from chatbot.models.config import SHIPPED
+from chatbot.models.model import Model, shipped_name
 from chatbot.models.words import TokenBatch, Tokens
 from chatbot.records import Group, chunks, numbered
 from chatbot.text.spelling import spellings

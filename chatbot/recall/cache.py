@@ -13,7 +13,7 @@ import sqlite_utils
 
 from chatbot.models.model import Model
 from chatbot.recall.messages import Message, read_messages
-from chatbot.recall.profiles import Profile, make_profiles
+from chatbot.recall.profiles import Profile, make_profiles, turns_read
 from chatbot.records import Entry, Progress, chunks, digest
 
 log = logging.getLogger(__name__)
@@ -63,7 +63,7 @@ class Cache:
         found = self.stored(list(entries))
         for chunk in chunks([key for key in entries if key not in found], _BATCH):
             missing = [entries[key] for key in chunk]
-            texts = list(dict.fromkeys(text for entry in missing for text in (*entry.context, entry.reply)))
+            texts = list(dict.fromkeys(text for entry in missing for text in (*turns_read(entry), entry.reply)))
             messages = dict(zip(texts, self.messages(texts, keep=True), strict=True))
             found.update(zip(chunk, make_profiles(self.model, missing, messages), strict=True))
             self._write("profiles", [(key, found[key].pack()) for key in chunk])

@@ -14,19 +14,19 @@ from torch import Tensor
 
 from chatbot.models.model import Model
 from chatbot.recall.dense import DenseIndex, list_count, sample_size
-from chatbot.recall.lexical import ECHOED, MARKED, REPLIED, USED, Postings, Usage
-from chatbot.recall.profiles import ASKED, CONTEXT, REPLY, Profile, vectors_of
-from chatbot.recall.topics import Phrases
+from chatbot.recall.lexical import USED, Postings, Usage
+from chatbot.recall.profiles import ASKED, CONTEXT, REPLY, Profile, subjects_of, vectors_of
+from chatbot.recall.topics import Phrases, count_phrases
 from chatbot.records import Kind, Progress, chunks
 from chatbot.text.bags import Bags
-from chatbot.text.phrases import CAPITAL, NUMBER, PHRASE
+from chatbot.text.phrases import joined
 from chatbot.text.spelling import spellings
 
 log = logging.getLogger(__name__)
 
 _GONE = -1
 _CHUNK = 2_000
-_TOPIC_TERMS = 40
+_TOPIC_TERMS, _SUBJECT_TERMS = 32, 12
 
 
 @dataclass(frozen=True)
@@ -118,9 +118,9 @@ class Shelf:
             self.dense.add(rows[part], dense_keys(self.kind, vectors_of(profiles)))
             if self.kind == "faq":
                 self.usage.add(USED, spellings(supply.questions(digests[part].tolist())).terms)
+                self.usage.counts[-1] += len(profiles)
             else:
-                self._count_phrases(profiles)
-            self.usage.counts[-1] += len(profiles)
+                count_phrases(self.usage, [each.context for each in profiles], [each.reply for each in profiles])
             progress("Indexing", number + 1, 2 * len(parts))
         added = []
         for number, part in enumerate(parts):
@@ -133,22 +133,8 @@ class Shelf:
         if self.kind == "faq":
             return weigh_spellings(supply.model, self.usage, spellings(supply.questions(digests)))
         profiles = supply.profiles(digests)
-        both = [profile.context.tobytes() + profile.reply.tobytes() for profile in profiles]
-        return Phrases.of([np.frombuffer(each, PHRASE) for each in both], self.usage).topics().heaviest(_TOPIC_TERMS)
-
-    def _count_phrases(self, profiles: list[Profile]) -> None:
-        def keyed(arrays: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-            joined = np.frombuffer(b"".join(array.data for array in arrays), PHRASE)
-            return joined, np.repeat(np.arange(len(arrays)), [len(array) for array in arrays]) << 32 | joined["term"]
-
-        context, context_keys = keyed([profile.context for profile in profiles])
-        reply, reply_keys = keyed([profile.reply for profile in profiles])
-        places = np.searchsorted(context_keys, reply_keys)
-        self.usage.add(REPLIED, reply["term"])
-        self.usage.add(ECHOED, reply["term"][np.append(context_keys, -1)[places] == reply_keys])
-        for said in (context[context["age"] == 0], reply):
-            self.usage.add(USED, said["term"])
-            self.usage.add(MARKED, said["term"][said["marks"] & (NUMBER | CAPITAL) > 0])
+        both = Phrases.of([joined([profile.context, profile.reply])[0] for profile in profiles], self.usage)
+        return both.topics().heaviest(_TOPIC_TERMS) + subjects_of(profiles).heaviest(_SUBJECT_TERMS)
 
     def save(self, path: Path) -> None:
         """One file, replaced atomically. Failing to write a cache is no error."""

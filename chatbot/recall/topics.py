@@ -8,7 +8,9 @@ import numpy as np
 
 from chatbot.recall.lexical import ECHOED, MARKED, REPLIED, USED, Usage
 from chatbot.text.bags import Bags
-from chatbot.text.phrases import CAPITAL, CHINESE, NUMBER, PHRASE
+from chatbot.text.phrases import CAPITAL, CHINESE, NUMBER, joined
+
+FACT = 0.35  # how specific a phrase must be to count as a fact
 
 
 @dataclass(frozen=True)
@@ -24,22 +26,21 @@ class Phrases:
 
     @classmethod
     def of(cls, arrays: Sequence[np.ndarray], usage: Usage) -> Self:
-        joined = np.frombuffer(b"".join(array.data for array in arrays), PHRASE)
-        terms, marks = np.ascontiguousarray(joined["term"]), np.ascontiguousarray(joined["marks"])
+        found, rows = joined(arrays)
+        terms, marks = np.ascontiguousarray(found["term"]), np.ascontiguousarray(found["marks"])
         counts = usage.of(terms)
         rarity = usage.rarity(counts[USED])
         marked = (counts[MARKED] + (marks & (NUMBER | CAPITAL) > 0)) / (counts[USED] + 1)
         # Chinese has no capitals. There a name is a phrase that replies use, and the surer if askers use it too.
-        replied = (counts[REPLIED] + np.where(joined["age"] % 2, np.float32(0.5), np.float32(0.15))) / (
+        replied = (counts[REPLIED] + np.where(found["age"] % 2, np.float32(0.5), np.float32(0.15))) / (
             counts[USED] + 0.5
         )
         shared = np.minimum(counts[USED] - counts[REPLIED] + counts[ECHOED], 1)
         unmarked = np.where(marks & CHINESE, np.float32(1), np.float32(0.3)) * np.minimum(1.8 * replied, 1)
         specific = np.maximum(marked, unmarked * (0.65 + 0.35 * shared)) * np.clip(3 * rarity - 0.65, 0, 1)
-        rows = np.repeat(np.arange(len(arrays)), [len(array) for array in arrays])
         echoed = (counts[ECHOED] + 0.3) / (counts[REPLIED] + 1)
         return cls(
-            Bags(len(arrays), rows, terms, rarity), joined["age"].copy(), marks, counts[USED] == 0, specific, echoed
+            Bags(len(arrays), rows, terms, rarity), found["age"].copy(), marks, counts[USED] == 0, specific, echoed
         )
 
     def fading(self, rate: float) -> np.ndarray:
@@ -49,3 +50,20 @@ class Phrases:
     def topics(self) -> Bags:
         """The weights by which lexical recall compares conversations."""
         return self.bags.weighted((0.3 * self.bags.weights + self.specific) * self.fading(0.85)).unit()
+
+
+def repeated(contexts: Sequence[np.ndarray], replies: Sequence[np.ndarray]) -> np.ndarray:
+    """For each phrase of each reply, whether its context has it too."""
+    asked, said = (rows << 32 | found["term"] for found, rows in map(joined, (contexts, replies)))
+    return np.append(asked, -1)[np.searchsorted(asked, said)] == said
+
+
+def count_phrases(usage: Usage, contexts: Sequence[np.ndarray], replies: Sequence[np.ndarray]) -> None:
+    """Add logged entries to the counts."""
+    context, reply = joined(contexts)[0], joined(replies)[0]
+    usage.add(REPLIED, reply["term"])
+    usage.add(ECHOED, reply["term"][repeated(contexts, replies)])
+    for said in (context[context["age"] == 0], reply):
+        usage.add(USED, said["term"])
+        usage.add(MARKED, said["term"][said["marks"] & (NUMBER | CAPITAL) > 0])
+    usage.counts[-1] += len(replies)

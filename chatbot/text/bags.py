@@ -21,6 +21,13 @@ class Bags:
         keys, counts = np.unique(rows.astype(np.int64) << 32 | terms, return_counts=True)
         return cls(size, keys >> 32, keys.astype(np.uint32), 1 + np.log(counts, dtype=np.float32))
 
+    def __add__(self, other: "Bags") -> "Bags":
+        """Each bag with the other's terms too."""
+        rows = np.append(self.rows, other.rows)
+        order = np.argsort(rows, kind="stable")
+        terms, weights = np.append(self.terms, other.terms), np.append(self.weights, other.weights)
+        return Bags(self.size, rows[order], terms[order], weights[order])
+
     def weighted(self, factors: np.ndarray) -> "Bags":
         return Bags(self.size, self.rows, self.terms, self.weights * factors.astype(np.float32))
 

@@ -1,6 +1,7 @@
 """A message's words and word pairs, with the marks by which names and numbers show."""
 
 import re
+from collections.abc import Sequence
 from itertools import pairwise
 from zlib import crc32
 
@@ -29,10 +30,16 @@ def phrases(text: str) -> np.ndarray:
     return np.array([(term, found[term], 0) for term in sorted(found)], PHRASE)
 
 
+def joined(arrays: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Records end to end, and the array that each came from. Bytes are far quicker to join than records."""
+    rows = np.repeat(np.arange(len(arrays)), [len(array) for array in arrays])
+    return np.frombuffer(bytearray().join(array.data for array in arrays), arrays[0].dtype if arrays else PHRASE), rows
+
+
 def merge_turns(turns: list[np.ndarray], most: int) -> np.ndarray:
     """The `most` latest phrases of a conversation, sorted by term, each with the age of its last mention."""
-    merged = np.frombuffer(bytearray().join(turn.data for turn in reversed(turns)), PHRASE)
-    merged["age"] = np.repeat(np.arange(len(turns)), [len(turn) for turn in reversed(turns)])
+    merged, ages = joined(turns[::-1])
+    merged["age"] = ages
     return merged[np.unique(merged["term"][:most], return_index=True)[1]]
 
 

@@ -34,6 +34,11 @@ def split_words(text: str, *, punctuation: bool = False) -> list[str]:
     return [word for run in runs for word in (_segmenter().cut(run, HMM=False) if has_chinese(run) else [run])]
 
 
+def unclosed(question: str) -> str:
+    """Without its closing marks. Visitors seldom type them, and they move a sentence's vector."""
+    return question.rstrip("?.!？。！ \n") or question
+
+
 def plain_form(text: str) -> str:
     """Equal for texts that differ only in case, width, script, spacing or the punctuation of a sentence."""
     folded = fold(text)

@@ -16,7 +16,7 @@ from chatbot.training.lessons import log_lessons
 from chatbot.training.plan import Plan
 from chatbot.training.trainer import Material, train
 
-DEFAULT_MINUTES = 4.5
+DEFAULT_MINUTES = 4
 LEAST_ENTRIES = 500  # below this, too little can be held out to tell a gain from noise
 _TRAINING_SHARE = 0.72  # of the minutes; the judge has the rest
 _HELD_PER_MINUTE = 400
@@ -39,10 +39,10 @@ def split(entries: Sequence[Entry], minutes: float) -> tuple[list[Entry], list[E
 
 def adapt(model: Model, entries: Sequence[Entry], minutes: float, checkpoint: Path, progress: Progress) -> Outcome:
     rest, held = split(entries, minutes)
-    groups = with_distractors(held)[:_VALIDATION_GROUPS]
+    groups = with_distractors(held, near_misses=3)[:_VALIDATION_GROUPS]
     if len(groups) < _LEAST_HELD or not rest:
         return Outcome(model, "The logs have too few conversations to adapt it.", None)
-    plan = Plan(_TRAINING_SHARE * minutes, passes=8, rate=1.5e-3, validations=4)
+    plan = Plan(_TRAINING_SHARE * minutes, passes=10, rate=1.5e-3, validations=3, near_misses=True)
     standing = train(model, Material(rest, groups), plan, checkpoint, progress)
     model = Model.from_files(model.files())  # weights are stored in float16: fit the judge on what will be served
 

@@ -1,6 +1,7 @@
 """Entries as batches of training examples."""
 
 import random
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -44,14 +45,17 @@ def hold_out(entries: Sequence[Entry], most: int, share: float) -> tuple[list[En
     return [each for each in entries if each.dialogue not in held], [each for each in entries if each.dialogue in held]
 
 
-def with_distractors(entries: Sequence[Entry]) -> list[Group]:
-    """Each entry's reply among up to nine from other dialogues. A distractor never equals the reply."""
-    rng, groups = random.Random(0), []
+def with_distractors(entries: Sequence[Entry], near_misses: int = 0) -> list[Group]:
+    """Each entry's reply among up to nine others, of which `near_misses` are from its own dialogue."""
+    rng, groups, dialogues = random.Random(0), [], defaultdict(list)
     for entry in entries:
-        drawn = rng.sample(entries, min(30, len(entries)))
-        others = list(dict.fromkeys(each.reply for each in drawn if each.dialogue != entry.dialogue))
-        if others := [text for text in others if text != entry.reply][:9]:
-            groups.append(Group(entry.context, (entry.reply, *others), (True, *[False] * len(others))))
+        dialogues[entry.dialogue].append(entry)
+    for entry in entries:
+        own = [each for each in dialogues[entry.dialogue][:_LONGEST_RUN] if each is not entry]
+        drawn = [each for each in rng.sample(entries, min(30, len(entries))) if each.dialogue != entry.dialogue]
+        others = dict.fromkeys(each.reply for each in rng.sample(own, min(near_misses, len(own))) + drawn)
+        if wrong := [text for text in others if text != entry.reply][:9]:
+            groups.append(Group(entry.context, (entry.reply, *wrong), (True, *[False] * len(wrong))))
     return groups
 
 

@@ -35,7 +35,7 @@ def _leave_one_out(library: Library, entries: Sequence[Entry], progress: Progres
     judge, right = library.model.judge, 0
     cases = random.Random(0).sample(repeated, min(len(repeated), _MOST_CASES))
     for number, entry in enumerate(cases):
-        if pool := recall_faq(library, Query.of(library.cache, entry.context), without=entry.digest):
+        if pool := recall_faq(library, Query.asking(library.cache, entry.question), without=entry.digest):
             right += reranking.first_reply(judge, library.cache, pool) == entry.reply
         progress("Checking the FAQ", number + 1, len(cases))
     return Estimate(right / len(cases), len(cases))

@@ -11,10 +11,10 @@ from safetensors.torch import load
 
 from chatbot.errors import ChatbotError
 from chatbot.models.classic import ClassicWords
-from chatbot.models.config import CLASSIC, PAPER_IMN, EncoderName, InferSentConfig, ModelConfig
+from chatbot.models.config import CLASSIC, PAPER_IMN, SHIPPED, EncoderName, InferSentConfig, ModelConfig
 from chatbot.models.conversion import identify
 from chatbot.models.judge import Judge
-from chatbot.models.model import SHIPPED, Model, contextual_words, read_folder, shipped_name, write_atomically
+from chatbot.models.model import Model, contextual_words, read_folder, shipped_name, write_atomically
 from chatbot.models.original import load_original
 from chatbot.records import Entry, Group, Progress, digest
 from chatbot.sources.benchmarks import is_benchmark, read_groups

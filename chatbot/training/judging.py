@@ -17,7 +17,7 @@ from chatbot.records import Progress, no_progress
 from chatbot.reporting import Estimate
 from chatbot.training.lessons import Lesson
 
-_HIDDEN = {"faq": 8, "log": 32}
+_HIDDEN = {"faq": 2, "log": 32}
 _STEPS, _BATCH, _CHECK_EVERY = 600, 96, 50
 _PULL = 15  # towards the starting weights
 _TRUSTED_PLACES = (1.0, 0.15, 0.15)  # the weight of the first three replies when trust is fitted

@@ -10,11 +10,9 @@ from chatbot.ranking.logs import recall_logs, same_kind
 from chatbot.ranking.pool import Pool, Query
 from chatbot.recall.library import Library
 from chatbot.recall.profiles import vectors_of
-from chatbot.recall.topics import Phrases
+from chatbot.recall.topics import FACT, Phrases
 from chatbot.records import Entry, Progress, no_progress
 from chatbot.text.phrases import NUMBER
-
-_FACT = 0.35  # how specific a phrase must be to count as a fact
 
 
 @dataclass(frozen=True)
@@ -51,7 +49,7 @@ def _compare(library: Library, pool: Pool, truth: Entry) -> Lesson:
     kind = same_kind(vectors, vectors[:1])[:, 0]
 
     replies = Phrases.of([profile.reply for profile in profiles], library.shelves["log"].usage)
-    bags, facts = replies.bags, replies.specific**2 * (replies.specific > _FACT)
+    bags, facts = replies.bags, replies.specific**2 * (replies.specific > FACT)
     new = ~np.isin(bags.terms, profiles[0].context["term"])
     true = np.isin(bags.terms, profiles[0].reply["term"])
     given, invented = bags.totals(facts * new * true), bags.totals(facts * new * ~true)

@@ -26,8 +26,10 @@ def dialogue_loss(model: Model, cache: TokenCache, entries: Sequence[Entry], pla
     contexts = [[number[turn] for turn in entry.context] for entry in entries]
     replies = np.array([number[entry.reply] for entry in entries])
     dialogues = np.array([entry.dialogue for entry in entries])
-    # Neither a later turn of the same dialogue nor a copy of the reply is a fair wrong answer.
-    unfair = words.spans.tensor((dialogues[:, None] == dialogues) | (replies[:, None] == replies))
+    # A copy of the reply is never a fair wrong answer.
+    unfair = words.spans.tensor(
+        (dialogues[:, None] == dialogues) & (not plan.near_misses) | (replies[:, None] == replies)
+    )
 
     infersent, sentences = model.infersent, model.infersent(words)
     products = infersent.contexts(sentences, contexts) @ infersent.replies(words.spans.take(sentences, replies)).T

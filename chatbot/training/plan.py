@@ -21,6 +21,8 @@ class Plan:
     imn_parts: int = 2  # IMN's contexts are split by length, to spare padding
     binary: bool = False  # the paper's loss, negatives and schedule
     validations: int = 8
+    subject_steps: int = 120
+    near_misses: bool = False  # other replies of the same conversation count as wrong ones
 
     @classmethod
     def paper(cls, minutes: float) -> Self:

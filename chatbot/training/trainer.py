@@ -21,10 +21,13 @@ from chatbot.training.examples import TokenCache, dialogue_batches, paraphrase_b
 from chatbot.training.losses import dialogue_loss, paraphrase_loss
 from chatbot.training.plan import Plan
 from chatbot.training.statistics import count_rarity, fit_blend
+from chatbot.training.subjects import shared_facts, train_subject
 
 log = logging.getLogger(__name__)
 
 _CHECKPOINT_SECONDS = 30
+_SUBJECT_ENTRIES, _SUBJECT_SHARE = 30_000, 0.1  # the most entries, and the most of the minutes
+_VALIDATION_SHARE = 0.06  # of the time, at most
 _PARAPHRASE_EVERY = 8  # steps, when there are dialogues too
 
 
@@ -53,7 +56,7 @@ def train(
 
 class _Trainer:
     def __init__(self, model: Model, material: Material, plan: Plan, checkpoint: Path | None) -> None:
-        self.began = time.monotonic()
+        self.began = self.next_validation = time.monotonic()
         self.model, self.material, self.plan, self.checkpoint = model, material, plan, checkpoint
         # Batches side by side use the cores better than several threads inside each small product.
         self.workers = ThreadPoolExecutor(min(plan.batches, torch.get_num_threads()), "train")
@@ -82,6 +85,9 @@ class _Trainer:
     def train(self, progress: Progress) -> Standing:
         plan, material, standing = self.plan, self.material, self.run.standing
         torch.manual_seed(standing.step)
+        if material.dialogues and plan.subject_steps:
+            corpus = shared_facts(material.dialogues[:_SUBJECT_ENTRIES])
+            train_subject(self.model, self.cache, [corpus], plan.subject_steps, 60 * plan.minutes * _SUBJECT_SHARE)
         rng = random.Random(standing.step)
         dialogues = dialogue_batches(material.dialogues, plan.batch, rng)
         paraphrases = paraphrase_batches(material.faqs, plan.imn_contexts, rng)
@@ -94,7 +100,7 @@ class _Trainer:
             progress("Training", min(done, 1) * 100, 100)
             if done >= 1:
                 break
-            if int(done * plan.validations) > validated:
+            if int(done * plan.validations) > validated and time.monotonic() > self.next_validation:
                 validated = int(done * plan.validations)
                 self._validate()
             if self.checkpoint and time.monotonic() - saved > min(_CHECKPOINT_SECONDS, 6 * plan.minutes):
@@ -141,8 +147,10 @@ class _Trainer:
         run.networks.eval()
         if not self.valid:
             return
+        start = time.monotonic()
         with runtime.low_precision(self.model.device):
             found = self.selector.neural(self.valid)
+        self.next_validation = start + (time.monotonic() - start) / _VALIDATION_SHARE
         scores = {name: _reciprocal_rank(self.valid, each) for name, each in zip(run.networks, found, strict=True)}
         for name, score in scores.items():
             if score > run.standing.best.get(name, -1):
