@@ -9,10 +9,6 @@ from functools import cache
 
 import torch
 
-# mallopt's M_TRIM_THRESHOLD, M_TOP_PAD and M_MMAP_THRESHOLD
-_HOARDING = {-1: 512 << 20, -2: 64 << 20, -3: 64 << 20}
-_USUAL = {-1: 64 << 20, -2: 128 << 10, -3: 32 << 20}  # where glibc settles once it has seen large blocks
-
 
 def exact() -> bool:
     """Whether CHATBOT_EXACT asks for the reference path: float32 models and exhaustive search."""
@@ -34,21 +30,10 @@ def threads(count: int) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-@contextmanager
-def reusing_memory() -> Iterator[None]:
-    """glibc returns large freed blocks to the kernel, and faulting them in again is a third of a training step."""
-    if platform.libc_ver()[0] != "glibc":
-        yield
-        return
-    libc = ctypes.CDLL(None)
-    for option, value in _HOARDING.items():
-        libc.mallopt(option, value)
-    try:
-        yield
-    finally:
-        for option, value in _USUAL.items():
-            libc.mallopt(option, value)
-        libc.malloc_trim(0)
+def release_memory() -> None:
+    """Training frees tensors of ever new sizes, and glibc would keep gigabytes of the holes that they leave."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 @cache

@@ -3,15 +3,32 @@
 import random
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import groupby
+from typing import Self
 
-import torch
+import numpy as np
 
 from chatbot.models.words import Tokens, Words
 from chatbot.records import Entry, Group, by_reply, chunks, digest
 
 _LONGEST_RUN = 24  # entries of one dialogue that stay together
-_CACHE_BYTES = 4 << 30
+_CACHE_BYTES = 5 << 29
+
+
+@dataclass(frozen=True, slots=True)
+class _Rounded:
+    tokens: Tokens  # with states in int8
+    scales: np.ndarray  # [tokens, 1]
+
+    @classmethod
+    def of(cls, tokens: Tokens) -> Self:
+        states = tokens.states.astype(np.float32)
+        scales = np.abs(states).max(1, keepdims=True) / 127 + 1e-12
+        return cls(Tokens(tokens.ids, np.rint(states / scales).astype(np.int8), tokens.letters), scales)
+
+    def restored(self) -> Tokens:
+        return Tokens(self.tokens.ids, self.tokens.states * self.scales, self.tokens.letters)
 
 
 class TokenCache:
@@ -19,19 +36,16 @@ class TokenCache:
 
     def __init__(self, words: Words) -> None:
         self._words = words
-        self._known: dict[str, Tokens] = {}
+        self._known: dict[str, _Rounded] = {}
         self._bytes = 0
 
     def read(self, texts: Sequence[str]) -> list[Tokens]:
         missing = [text for text in texts if text not in self._known]
-        fresh = {
-            text: Tokens(tokens.ids, torch.from_numpy(tokens.states).half().numpy(), tokens.letters)
-            for text, tokens in zip(missing, self._words.encode(missing), strict=True)
-        }
+        fresh = dict(zip(missing, map(_Rounded.of, self._words.encode(missing)), strict=True))
         if self._bytes < _CACHE_BYTES:
             self._known.update(fresh)
-            self._bytes += sum(tokens.states.nbytes + 500 for tokens in fresh.values())
-        return [self._known.get(text) or fresh[text] for text in texts]
+            self._bytes += sum(each.tokens.states.nbytes + 800 for each in fresh.values())
+        return [(self._known.get(text) or fresh[text]).restored() for text in texts]
 
 
 def texts_of(entries: Sequence[Entry]) -> list[str]:

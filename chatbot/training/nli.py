@@ -43,7 +43,6 @@ class Classifier(nn.Module):
         return sum(guess == pair.label for guess, pair in zip(guesses, pairs, strict=True)) / len(pairs)
 
 
-@runtime.reusing_memory()
 def train_inference(
     classifier: Classifier, pairs: Sequence[Inference], valid: Sequence[Inference], minutes: float, progress: Progress
 ) -> float:
@@ -67,6 +66,7 @@ def train_inference(
             nn.utils.clip_grad_norm_(classifier.parameters(), _MAX_NORM)
             optimiser.step()
         accuracy = classifier.accuracy(valid)
+        runtime.release_memory()
         log.info("Epoch %d: validation accuracy %.3f.", epoch + 1, accuracy)
         rate *= _DECAY if accuracy > best else _DECAY / _SHRINK
         if accuracy > best:

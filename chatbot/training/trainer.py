@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 _CHECKPOINT_SECONDS = 30
 _SUBJECT_ENTRIES, _SUBJECT_SHARE = 30_000, 0.1  # the most entries, and the most of the minutes
 _VALIDATION_SHARE = 0.06  # of the time, at most
+_RELEASE_EVERY = 8  # steps
 _PARAPHRASE_EVERY = 8  # steps, when there are dialogues too
 
 
@@ -47,11 +48,12 @@ def train(
     torch.backends.cuda.matmul.allow_tf32 = True
     trainer = _Trainer(model, material, plan.on(device), checkpoint)
     try:
-        with runtime.reusing_memory(), trainer.workers:
+        with trainer.workers:
             return trainer.train(progress)
     finally:
         trainer.run.networks.eval()
         model.to("cpu")
+        runtime.release_memory()
 
 
 class _Trainer:
@@ -106,6 +108,8 @@ class _Trainer:
             if self.checkpoint and time.monotonic() - saved > min(_CHECKPOINT_SECONDS, 6 * plan.minutes):
                 self.run.save(self.checkpoint)
                 saved = time.monotonic()
+            if standing.step % _RELEASE_EVERY == 0:
+                runtime.release_memory()
             batches = [next(dialogues) if material.dialogues else [] for _ in range(plan.batches)]
             paraphrasing = material.faqs and (not material.dialogues or standing.step % _PARAPHRASE_EVERY == 0)
             pairs = [next(paraphrases) if paraphrasing else [] for _ in batches]
