@@ -63,9 +63,7 @@ class BuildReport:
             f"{changes.duplicates:,} duplicates stored once.",
         ]
         if changes.held:
-            lines.append(
-                f"{changes.held:,} replies carry a customer's details and are held: see `chatbot entries held`."
-            )
+            lines.append(f"Replies held for a customer's details: {changes.held:,}. See `chatbot entries held`.")
         lines += _some(
             [f"Conflict in {Path(each.source).name}, line {each.row}: {each.message}" for each in changes.conflicts]
         )

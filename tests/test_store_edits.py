@@ -10,7 +10,8 @@ from store_support import answered, database, faq, find, index, log, pairs, stor
 from chatbot import limits
 from chatbot.errors import ChatbotError, LimitError, NotFoundError
 from chatbot.records import Entry
-from chatbot.store.store import Settings, Store
+from chatbot.store.state import Settings
+from chatbot.store.store import Store
 
 BAD_TEXTS = ["", " \n", "a\0b", "half \udc80", "x" * (limits.CELL_CHARACTERS + 1), None, 5]
 

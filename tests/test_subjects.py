@@ -67,6 +67,13 @@ def test_conversations_that_were_given_one_address_are_paired(visits):
         assert visits[anchor].dialogue not in {visits[match].dialogue for match in matches}
 
 
+def test_a_canned_reply_pairs_nothing(log_file):
+    canned = [[f"I need {PLACES[0]}, ticket {number}", "Call us on 555 0142 7788."] for number in range(80)]
+    others = [[f"hello {number}", "hi"] for number in range(9000)]
+    assert shared_facts(read_sources([log_file(canned + others)])[0].entries).others == {}
+    assert len(shared_facts(read_sources([log_file(canned[:40] + others)])[0].entries).others) == 40
+
+
 def test_logs_with_no_figures_leave_the_network_as_it_was(log_file):
     entries = read_sources([log_file([[f"hello {place}", "hi"] for place in PLACES])])[0].entries
     model = Model.load(SHIPPED / "english")

@@ -30,7 +30,7 @@ def main(arguments: list[str] | None = None) -> None:
     # Idle OpenMP threads spin for milliseconds by default, which makes a busy machine many times slower.
     os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     log = logging.getLogger("chatbot")
-    log.addHandler(logging.StreamHandler())
+    log.handlers = [logging.StreamHandler()]
     log.setLevel(logging.INFO)
     log.propagate = False
     try:

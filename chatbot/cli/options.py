@@ -1,5 +1,6 @@
 """Options and output that several commands share."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,8 +24,6 @@ Database = Annotated[
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
     """One bar on stderr, started again for each stage. In a log file it is redrawn only now and then."""
-    import sys
-
     from tqdm import tqdm
 
     bars: dict[str, tqdm] = {}

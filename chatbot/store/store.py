@@ -15,8 +15,6 @@ from chatbot.store.schema import BOT, CONVERSATIONS, Part
 from chatbot.store.sqlite import Sqlite
 from chatbot.store.state import Settings, State, advance
 
-__all__ = ["Settings", "State", "Store"]
-
 
 class Store:
     """Thread-safe, and safe to open in many processes at once."""

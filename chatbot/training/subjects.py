@@ -25,6 +25,7 @@ from chatbot.text.phrases import NUMBER, merge_turns, phrases
 from chatbot.training.examples import TokenCache
 
 _LEAST_FIGURES, _LEAST_NAMES = 1.5, 2.0  # about how many rare phrases the replies, and the contexts, must share
+_MOST_REPEATS = 50  # more is a canned reply, whose pairs would grow with the square of the logs
 _LEAST_ANCHORS = 20
 _ANCHORS = 48  # a step, each with one entry that shares its fact
 _CHECKED_ANCHORS = 96
@@ -55,7 +56,8 @@ def shared_facts(entries: Sequence[Entry]) -> SharedFacts:
     new = ~repeated(contexts, replies)
     figures, facts = matrix(said, new & (said.marks & NUMBER > 0)), matrix(said, new)
     names = matrix(asked, asked.marks & NUMBER == 0)
-    one, other = (figures @ figures.T >= _LEAST_FIGURES).nonzero()
+    rare = figures * ((figures > 0).sum(0) <= _MOST_REPEATS)
+    one, other = (rare @ rare.T >= _LEAST_FIGURES).nonzero()
 
     def cosines(bags: csr_array) -> np.ndarray:
         sizes = np.sqrt((bags * bags).sum(1))
