@@ -29,9 +29,11 @@ def run(title: str, *arguments: object) -> None:
 def recombine(sources: list[Path], count: int, path: Path) -> None:
     """Conversations of two real exchanges from different places."""
     rng, entries = random.Random(0), [entry for source in read_sources(sources) for entry in source.entries]
+    known = {(entry.context, entry.reply) for entry in entries}
     with path.open("w", encoding="utf-8") as file:
-        for _ in range((count - len(entries)) // 3):
-            turns = [turn for entry in rng.sample(entries, 2) for turn in (entry.question, entry.reply)]
+        while len(known) < count:
+            turns = tuple(turn for entry in rng.sample(entries, 2) for turn in (entry.question, entry.reply))
+            known.update((turns[:at], turns[at]) for at in range(1, len(turns)))
             file.write(json.dumps({"turns": turns}) + "\n")
 
 

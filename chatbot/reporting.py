@@ -34,7 +34,7 @@ def describe(source: Source) -> list[str]:
     """How a file would be read, with its first entries."""
     first = [f"  line {each.row}: {_brief(each.question)} → {_brief(each.reply)}" for each in source.entries[:5]]
     held = sum(bool(entry.held) for entry in source.entries)
-    return summarise(source) + first + ([f"  {held:,} replies would be held for review."] if held else [])
+    return summarise(source) + first + ([f"  Replies that would be held for review: {held:,}."] if held else [])
 
 
 @dataclass(frozen=True)
