@@ -6,11 +6,12 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from chatbot.recall.cache import Cache
 from chatbot.recall.messages import Message, sentences_of
-from chatbot.recall.profiles import context_vectors, find_subjects
+from chatbot.recall.profiles import ASKED, context_vectors, find_subjects
 from chatbot.records import Entry, Kind
 from chatbot.text.bags import Bags
 from chatbot.text.folding import is_chinese
@@ -37,8 +38,11 @@ class Query:
 
     @classmethod
     def asking(cls, cache: Cache, question: str) -> Self:
-        """One message, read as an FAQ's questions are."""
-        return cls.of(cache, [unclosed(question)])
+        """One message, read as an FAQ's questions are. Only its meaning is needed, so the towers are not run."""
+        turns = (unclosed(question),)
+        messages, vectors = cache.messages(turns), torch.zeros(5, cache.model.words.width)
+        vectors[ASKED] = cache.model.infersent.meanings(sentences_of(cache.model, messages))[0].cpu()
+        return cls(turns, messages, vectors)
 
 
 @dataclass(frozen=True)

@@ -59,7 +59,7 @@ def read_bytes(path: Path, limit: int) -> bytes:
     if exceeds(path, limit):
         raise too_large(path, limit)
     with opened(path) as file:
-        return file.read(limit)
+        return file.read()
 
 
 def read_text(path: Path, limit: int | None = None) -> str:
