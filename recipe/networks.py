@@ -11,7 +11,7 @@ from chatbot.models.judge import Judge
 from chatbot.models.model import Model, contextual_words
 from chatbot.training.examples import texts_of, with_distractors
 from chatbot.training.plan import Plan
-from chatbot.training.statistics import start_keys
+from chatbot.training.starting import start_matching
 from chatbot.training.trainer import Material, train
 from recipe import material
 
@@ -25,8 +25,9 @@ def main(data: Path, name: str, minutes: float = 6, out: Path = SHIPPED) -> None
     valid = [group for split in splits for group in with_distractors(split.valid[:800])]
     words = ENGLISH if name == "english" else MULTILINGUAL
     model = Model.untrained(ModelConfig(words), contextual_words(words), Judge())
-    start_keys(model, texts_of(entries))
-    print(train(model, Material(entries, valid, material.faqs(data, name)[0]), Plan(minutes, subject_steps=0)))
+    start_matching(model, texts_of(entries))
+    plan = Plan(minutes, subject_steps=0, association_share=0)
+    print(train(model, Material(entries, valid, material.faqs(data, name)[0]), plan))
     model.save(out / name)
 
 

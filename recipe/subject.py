@@ -13,7 +13,7 @@ from chatbot.models.subject import Subject
 from chatbot.records import Entry, by_reply, digest
 from chatbot.training.examples import TokenCache, texts_of
 from chatbot.training.statistics import count_rarity
-from chatbot.training.subjects import SharedFacts, shared_facts, train_subject
+from chatbot.training.subjects import SharedFacts, find_shared_facts, train_subject
 from recipe import material
 from recipe.shops import shop_bot
 
@@ -42,9 +42,9 @@ def main(data: Path, name: str, steps: int = 800, out: Path = SHIPPED) -> None:
     counted = replace(Model.load(out / name), subject=model.subject)  # the other networks keep their counts
     count_rarity(counted, texts_of([entry for each in logs for entry in each]))
     if name == "english":
-        real = [shared_facts(logs[0][start : start + _PART]) for start in range(0, 3 * _PART, _PART)]
+        real = [find_shared_facts(logs[0][start : start + _PART]) for start in range(0, 3 * _PART, _PART)]
     else:
-        real = [shared_facts(logs[0][:_PART]), *[shared_facts(logs[1])] * 2]
+        real = [find_shared_facts(logs[0][:_PART]), *[find_shared_facts(logs[1])] * 2]
     shops = [shop_facts(language, rng) for language in ["en", "en" if name == "english" else "zh"] * 4]
     train_subject(model, TokenCache(model.words), real * 8 + shops, steps, 3600)
     model.save(out / name)

@@ -14,7 +14,7 @@ from chatbot import ChatbotError
 from chatbot.models import conversion, runtime
 from chatbot.models.bilstm import BiLSTM
 from chatbot.models.classic import ClassicWords
-from chatbot.models.config import ENGLISH, PAPER_IMN, SHIPPED, EncoderName, IMNConfig, WordsConfig
+from chatbot.models.config import ENGLISH, MODEL_FORMAT, PAPER_IMN, SHIPPED, EncoderName, IMNConfig, WordsConfig
 from chatbot.models.contextual import ContextualWords
 from chatbot.models.encoders import make_encoder, word_importance
 from chatbot.models.imn import IMN
@@ -146,7 +146,9 @@ def test_damaged_or_newer_model_files_are_refused(shipped):
     with pytest.raises(ChatbotError, match="damaged"):
         Model.from_files(files | {"imn.safetensors": files["imn.safetensors"][:999]})
     with pytest.raises(ChatbotError, match="format 9"):
-        Model.from_files(files | {"config.json": files["config.json"].replace(b'"format": 2', b'"format": 9')})
+        Model.from_files(
+            files | {"config.json": files["config.json"].replace(b'"format": %d' % MODEL_FORMAT, b'"format": 9')}
+        )
 
 
 def test_the_shipped_weights_fit_their_allowance():

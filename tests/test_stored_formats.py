@@ -1,5 +1,6 @@
 """A bot stored by each released format must open in every later version. Never regenerate these folders."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -60,8 +61,11 @@ def test_a_bot_with_a_trained_model_of_each_format_answers_and_builds_on(tmp_pat
 
 def test_a_format_1_folder_with_classic_words_keeps_its_networks_and_one_fingerprint(tmp_path):
     words = ClassicWords(["kayak", "tent"], np.eye(2, 16))
-    model = Model.untrained(ModelConfig(CLASSIC, format=1), words, Judge())
+    model = Model.untrained(ModelConfig(CLASSIC), words, Judge())
     model.save(tmp_path)
+    config = json.loads((tmp_path / "config.json").read_text())
+    del config["blend"]["association"]
+    (tmp_path / "config.json").write_text(json.dumps(config | {"format": 1}))
     (tmp_path / "subject.safetensors").unlink()
     assert read_folder(tmp_path) == read_folder(tmp_path)
     opened = Model.load(tmp_path).files()

@@ -18,7 +18,7 @@ from chatbot.recall.profiles import find_subjects
 from chatbot.sources.reading import read_sources
 from chatbot.training.examples import TokenCache, texts_of
 from chatbot.training.statistics import count_rarity
-from chatbot.training.subjects import shared_facts, train_subject
+from chatbot.training.subjects import find_shared_facts, train_subject
 
 SYLLABLES = ["ka", "lo", "mi", "zu", "ren", "tor", "vel", "pa", "dun", "shi"]
 PLACES = [f"{first}{second} {second}{first}".title() for first in SYLLABLES for second in SYLLABLES if first != second]
@@ -60,7 +60,7 @@ def test_subjects_equal_a_plain_loop_over_the_turns(messages, with_reply):
 
 
 def test_conversations_that_were_given_one_address_are_paired(visits):
-    others = shared_facts(visits).others
+    others = find_shared_facts(visits).others
     assert len(others) > 0.9 * 3 * len(PLACES)
     for anchor, matches in others.items():
         assert {visits[match].reply for match in matches} == {visits[anchor].reply}
@@ -70,15 +70,15 @@ def test_conversations_that_were_given_one_address_are_paired(visits):
 def test_a_canned_reply_pairs_nothing(log_file):
     canned = [[f"I need {PLACES[0]}, ticket {number}", "Call us on 555 0142 7788."] for number in range(80)]
     others = [[f"hello {number}", "hi"] for number in range(9000)]
-    assert shared_facts(read_sources([log_file(canned + others)])[0].entries).others == {}
-    assert len(shared_facts(read_sources([log_file(canned[:40] + others)])[0].entries).others) == 40
+    assert find_shared_facts(read_sources([log_file(canned + others)])[0].entries).others == {}
+    assert len(find_shared_facts(read_sources([log_file(canned[:40] + others)])[0].entries).others) == 40
 
 
 def test_logs_with_no_figures_leave_the_network_as_it_was(log_file):
     entries = read_sources([log_file([[f"hello {place}", "hi"] for place in PLACES])])[0].entries
     model = Model.load(SHIPPED / "english")
     before = model.files()
-    train_subject(model, TokenCache(model.words), [shared_facts(entries)], 10, 60)
+    train_subject(model, TokenCache(model.words), [find_shared_facts(entries)], 10, 60)
     assert model.files() == before
 
 
@@ -95,7 +95,7 @@ def test_the_network_learns_which_name_is_the_subject_and_which_replies_last(vis
         return np.mean((vectors[: len(PLACES)] @ vectors[len(PLACES) :].T).argmax(1) == np.arange(len(PLACES)))
 
     before = share_found()
-    train_subject(model, TokenCache(model.words), [shared_facts(visits)], 40, 600)
+    train_subject(model, TokenCache(model.words), [find_shared_facts(visits)], 40, 600)
     assert before < 0.5 < 0.9 < share_found()
     address, offer = read_messages(model, ["It is at 77 Main Street.", "Try Kalo Loka tonight."])
     assert address.lasting > 0.5 > offer.lasting

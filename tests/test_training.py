@@ -3,20 +3,25 @@ import random
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from gensim.models import KeyedVectors
 
 from chatbot import Bot, ChatbotError
-from chatbot.models.config import ENGLISH, SHIPPED, WordsConfig
+from chatbot.models.classic import ClassicWords
+from chatbot.models.config import CLASSIC, ENGLISH, PAPER_IMN, SHIPPED, ModelConfig, WordsConfig
 from chatbot.models.conversion import fetch
+from chatbot.models.judge import Judge
 from chatbot.models.model import Model
 from chatbot.ranking.selection import Selector
 from chatbot.sources.inference import read_inference
 from chatbot.sources.reading import read_sources
-from chatbot.training.examples import hold_out, with_distractors
+from chatbot.training.examples import hold_out, texts_of, with_distractors
 from chatbot.training.plan import Plan
+from chatbot.training.starting import start_matching
 from chatbot.training.trainer import Material, train
 from chatbot.training.vectors import read_vectors
 
@@ -84,6 +89,20 @@ def test_the_paper_preset_trains_and_serves_with_no_word_model(command, log_file
     assert json.loads((out / "config.json").read_text())["imn"]["characters"] == dialogues[0][0].isascii()
     with Bot.build([logs], tmp_path / "index", model=out) as bot:
         assert bot.reply(dialogues[0][0]).text == dialogues[0][1]
+
+
+def test_the_papers_imn_learns_to_match_words_in_its_first_steps(log_file):
+    rng, names = random.Random(0), [f"w{number}" for number in range(3000)]
+    said = [rng.sample(names, 8) for _ in range(900)]
+    logs = [[" ".join(words[:5]), " ".join(rng.sample(words[3:], 5))] for words in said]
+    rest, held = hold_out(read_sources([log_file(logs)])[0].entries, 80, 0.2)
+    torch.manual_seed(0)
+    words = ClassicWords(names, 0.55 * torch.randn(len(names), 100).numpy())
+    imn = replace(PAPER_IMN, units=100, aggregation_units=32, characters=False)
+    model = Model.untrained(ModelConfig(CLASSIC, imn=imn), words, Judge())
+    start_matching(model, texts_of(rest))
+    standing = train(model, Material(rest, with_distractors(held)), replace(Plan.paper(5), passes=3, validations=1))
+    assert standing.best["imn"] > 0.5  # chance is .29
 
 
 def test_an_encoder_trained_on_inference_drives_recall(command, faq_file, built, tmp_path):

@@ -110,6 +110,7 @@ def _score(
         for method, scores in {
             "length": lengths,
             "lexical": scored.lexical,
+            **({"association": scored.association} if selector.model.association else {}),
             "InferSent": scored.infersent,
             "IMN": scored.imn,
             "pipeline": scored.pipeline,

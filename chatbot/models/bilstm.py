@@ -31,10 +31,11 @@ class BiLSTM(nn.Module):
         self.units = units
         self.lstm = nn.LSTM(width, units, bidirectional=True)
         with torch.no_grad():
-            for _, _, bias, _ in self._directions():
+            for _, _, bias, _ in self.directions():
                 bias[units : 2 * units] += 1  # the forget gate starts open
 
-    def _directions(self) -> list[list[Tensor]]:
+    def directions(self) -> list[list[Tensor]]:
+        """Each direction's input weight, recurrent weight and their two biases."""
         names = ("weight_ih_l0", "weight_hh_l0", "bias_ih_l0", "bias_hh_l0")
         return [[getattr(self.lstm, name + suffix) for name in names] for suffix in ("", "_reverse")]
 
@@ -51,7 +52,7 @@ class BiLSTM(nn.Module):
         inputs.index_copy_(0, spans.tensor(slots), functional.pad(tokens, (0, 1)))
         shut = torch.zeros(4 * self.units, 1, device=tokens.device)
         shut[: 2 * self.units] = _SHUT
-        weights = [each for first, *rest in self._directions() for each in (torch.cat([first, shut], 1), *rest)]
+        weights = [each for first, *rest in self.directions() for each in (torch.cat([first, shut], 1), *rest)]
         zeros = inputs.new_zeros(2, lanes, self.units)
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # cuDNN would like one weight buffer
             states, _, _ = torch.lstm(
@@ -68,14 +69,14 @@ class BiLSTM(nn.Module):
 
     def input_layer(self) -> tuple[Tensor, Tensor]:
         """The weight and bias that turn a token into both directions' gates."""
-        directions = self._directions()
+        directions = self.directions()
         return torch.cat([each[0] for each in directions]), torch.cat([each[2] + each[3] for each in directions])
 
     def summarise_gates(self, gates: Tensor, starts: np.ndarray, lengths: np.ndarray) -> Tensor:
         """`summarise`, without gradients, for a caller that has a cheaper way to apply `input_layer`."""
         order = np.argsort(-lengths, kind="stable")
         starts, lengths = starts[order], lengths[order]
-        recurrent = torch.stack([each[1].T for each in self._directions()]).to(gates.dtype)  # [2, H, 4H]
+        recurrent = torch.stack([each[1].T for each in self.directions()]).to(gates.dtype)  # [2, H, 4H]
         gates = gates.view(-1, 4 * self.units)  # a token's two directions are adjacent rows
         hidden, cell = gates.new_zeros(2, 2, len(order), self.units)
         best = torch.full_like(hidden, -1)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 EncoderName = Literal["lstm", "gru", "bigru-last", "bilstm-mean", "bilstm-max", "self-attentive", "convnet"]
-MODEL_FORMAT = 2
+MODEL_FORMAT = 3
 SHIPPED = Path(__file__).parent.parent / "weights"
 
 
@@ -22,6 +22,7 @@ ENGLISH = WordsConfig("sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706
 MULTILINGUAL = WordsConfig(
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
 )
+READER = WordsConfig("sentence-transformers/all-mpnet-base-v2", "e8c3b32edf5434bc2275fc9bab85f82640a19130")
 
 
 @dataclass(frozen=True)
@@ -50,11 +51,12 @@ PAPER_IMN = IMNConfig(
 
 @dataclass(frozen=True)
 class Blend:
-    """Weights of the three scores when given candidates are ranked, fitted on the validation groups."""
+    """Weights of the scores when given candidates are ranked, fitted on the validation groups."""
 
     lexical: float = 5.0
     infersent: float = 0.5
     imn: float = 0.5
+    association: float = 0.3
 
 
 @dataclass(frozen=True)

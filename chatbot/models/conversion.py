@@ -15,7 +15,7 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from chatbot.errors import ChatbotError
-from chatbot.models.config import ENGLISH, MULTILINGUAL, WordsConfig
+from chatbot.models.config import ENGLISH, MULTILINGUAL, READER, WordsConfig
 from chatbot.records import digest
 
 log = logging.getLogger(__name__)
@@ -72,7 +72,7 @@ def load_transformer(config: WordsConfig) -> Any:
 
 
 def converted(config: WordsConfig) -> Path:
-    """A folder with the tokenizer, the embedding table, and the layers in float32 and in two kinds of int8."""
+    """A folder with the tokenizer, the embedding table, and the layers in float32 and in int8."""
     root = user_cache_path("retrieval-chatbot", ensure_exists=True)
     folder = root / f"words-{digest(config.name, config.revision):x}"
     if not folder.exists():
@@ -97,7 +97,6 @@ class _Layers(torch.nn.Module):
 
 
 def _convert(config: WordsConfig, folder: Path) -> None:
-    from onnxruntime.quantization import quantize_dynamic
     from tokenizers import Tokenizer
 
     layers = _Layers(load_transformer(config)).eval()
@@ -116,10 +115,25 @@ def _convert(config: WordsConfig, folder: Path) -> None:
         with warnings.catch_warnings(action="ignore"):
             axes = {"embedded": {1: "tokens"}}
             torch.onnx.export(layers, (probe,), reference, input_names=["embedded"], dynamic_axes=axes, dynamo=False)
-            for name, narrow in (("int8", False), ("int7", True)):
-                quantize_dynamic(reference, folder / f"{name}.onnx", ["MatMul"], per_channel=True, reduce_range=narrow)
+            (_quantise_blocks if config == READER else _quantise)(reference)
     finally:
         logging.disable(logging.NOTSET)
+
+
+def _quantise(reference: Path) -> None:
+    from onnxruntime.quantization import quantize_dynamic
+
+    for name, narrow in (("int8", False), ("int7", True)):
+        quantize_dynamic(reference, reference.with_stem(name), ["MatMul"], per_channel=True, reduce_range=narrow)
+
+
+def _quantise_blocks(reference: Path) -> None:
+    """MPNet has a few huge activations, which spoil a scale that the whole input shares. Each block gets its own."""
+    from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
+
+    quantiser = MatMulNBitsQuantizer(str(reference), bits=8, block_size=128, is_symmetric=True, accuracy_level=4)
+    quantiser.process()
+    quantiser.model.save_model_to_file(str(reference.with_stem("blocks")))
 
 
 def open_session(folder: Path, exact: bool) -> Any:
@@ -128,7 +142,8 @@ def open_session(folder: Path, exact: bool) -> Any:
     options.intra_op_num_threads = 1  # messages run side by side instead
     options.log_severity_level = 3
     probe = np.load(folder / "probe.npz")
-    for name in ("float32",) if exact else ("int8", "int7", "float32"):
+    quick = [name for name in ("int8", "int7", "blocks") if not exact and (folder / f"{name}.onnx").exists()]
+    for name in (*quick, "float32"):
         session = onnxruntime.InferenceSession(folder / f"{name}.onnx", options, ["CPUExecutionProvider"])
         states = session.run(None, {"embedded": probe["embedded"]})[0]
         if torch.cosine_similarity(torch.tensor(states), torch.tensor(probe["states"]), -1).mean() >= _LEAST_COSINE:

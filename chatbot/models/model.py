@@ -16,6 +16,7 @@ from safetensors.torch import load, save
 from torch import Tensor
 
 from chatbot.errors import ChatbotError
+from chatbot.models.association import SCALE, Association
 from chatbot.models.classic import ClassicWords
 from chatbot.models.config import CLASSIC, MODEL_FORMAT, ModelConfig, WordsConfig
 from chatbot.models.contextual import ContextualWords
@@ -30,6 +31,7 @@ from chatbot.text.bags import Bags
 from chatbot.text.folding import needs_multilingual
 
 SPELLING_BUCKETS = 1 << 18
+_ASSOCIATION = "association.safetensors"
 
 
 def shipped_name(texts: Sequence[str]) -> str:
@@ -65,6 +67,7 @@ class Model:
     subject: Subject
     judge: Judge
     spelling_rarity: np.ndarray  # from 0 to 1 for each hashed character n-gram, in the training text
+    association: Association | None = None  # learnt from one corpus, so none is shipped
 
     @classmethod
     def untrained(cls, config: ModelConfig, words: Words, judge: Judge) -> Self:
@@ -90,23 +93,32 @@ class Model:
             model.imn.load_state_dict(load(files["imn.safetensors"]))
             model.subject.load_state_dict(load(files["subject.safetensors"]))
             model.spelling_rarity = load(files["spelling.safetensors"])["rarity"].float().numpy()
+            if _ASSOCIATION in files:
+                model.association = Association.from_weights(load(files[_ASSOCIATION]))
         except (KeyError, ValueError, RuntimeError, SafetensorError) as error:
             cause = str(error).splitlines()[0]
             raise ChatbotError(f"The model's files are damaged or incomplete ({cause}). Train it again.") from error
         return model
 
     def files(self) -> dict[str, bytes]:
-        return self.words.files() | {
-            "config.json": (json.dumps(asdict(self.config), indent=2) + "\n").encode(),
-            "judge.safetensors": save(self.judge.state_dict()),
-            "spelling.safetensors": _halved({"rarity": torch.from_numpy(self.spelling_rarity)}),
-            "subject.safetensors": _halved(self.subject.state_dict()),
-            "imn.safetensors": _halved(self.imn.state_dict()),
-            "infersent.safetensors": _halved(self.infersent.state_dict()),
-        }
+        learnt = {_ASSOCIATION: _halved(self.association.state_dict())} if self.association else {}
+        return (
+            self.words.files()
+            | learnt
+            | {
+                "config.json": (json.dumps(asdict(self.config) | {"format": MODEL_FORMAT}, indent=2) + "\n").encode(),
+                "judge.safetensors": save(self.judge.state_dict()),
+                "spelling.safetensors": _halved({"rarity": torch.from_numpy(self.spelling_rarity)}),
+                "subject.safetensors": _halved(self.subject.state_dict()),
+                "imn.safetensors": _halved(self.imn.state_dict()),
+                "infersent.safetensors": _halved(self.infersent.state_dict()),
+            }
+        )
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
+        if not self.association:
+            (folder / _ASSOCIATION).unlink(missing_ok=True)  # an earlier model's
         for name, content in self.files().items():
             write_atomically(folder / name, content)
 
@@ -121,6 +133,31 @@ class Model:
         return self.spelling_rarity[bags.terms % SPELLING_BUCKETS]
 
     @property
+    def width(self) -> int:
+        """Of the vectors by which a context finds its reply: InferSent's, then the association network's."""
+        return self.words.width + (self.association.width if self.association else 0)
+
+    def context_vectors(self, texts: Sequence[str], sentences: Tensor, contexts: Sequence[Sequence[int]]) -> Tensor:
+        """Unit vectors [contexts, width]. `sentences` are InferSent's for `texts`, and a context lists their rows."""
+        towers = self.infersent.contexts(sentences, contexts)
+        if not (network := self.association):
+            return towers
+        return self._blended(towers, network.contexts(network(network.read(texts)), contexts))
+
+    def reply_vectors(self, texts: Sequence[str], sentences: Tensor) -> Tensor:
+        """Unit vectors [texts, width], in the same space as `context_vectors`."""
+        towers = self.infersent.replies(sentences)
+        if not (network := self.association):
+            return towers
+        return self._blended(towers, network.replies(network(network.read(texts))))
+
+    def _blended(self, towers: Tensor, associated: Tensor) -> Tensor:
+        """Products of such vectors weigh the two networks as the blend does."""
+        blend = self.config.blend
+        share = blend.association * SCALE / (blend.association * SCALE + blend.infersent * self.infersent.scale)
+        return torch.cat([(1 - share).sqrt() * towers, share.sqrt() * associated.to(self.device)], 1)
+
+    @property
     def device(self) -> torch.device:
         return self.infersent.log_scale.device
 
@@ -131,4 +168,5 @@ class Model:
 
 
 def _halved(weights: dict[str, Tensor]) -> bytes:
-    return save({name: weight.detach().cpu().half().contiguous() for name, weight in weights.items()})
+    halves = {name: weight.half() if weight.is_floating_point() else weight for name, weight in weights.items()}
+    return save({name: weight.detach().cpu().contiguous() for name, weight in halves.items()})

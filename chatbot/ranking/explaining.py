@@ -8,7 +8,9 @@ import torch
 from chatbot.models.encoders import word_importance
 from chatbot.models.model import Model
 from chatbot.models.words import TokenBatch
+from chatbot.recall.profiles import turns_read
 from chatbot.records import Candidate, Explanation, Weighted
+from chatbot.text.segmenting import unclosed
 
 
 def _weighted(model: Model, text: str, weights: torch.Tensor) -> tuple[Weighted, ...]:
@@ -25,11 +27,12 @@ def importance(model: Model, text: str) -> tuple[Weighted, ...]:
 @torch.inference_mode()
 def explain(model: Model, history: Sequence[str], candidate: Candidate) -> Explanation:
     entry = candidate.entry
-    turns, matched = (history[-1:], entry.question) if entry.kind == "faq" else (history, entry.reply)
+    turns = [unclosed(history[-1])] if entry.kind == "faq" else history
+    matched = turns_read(entry)[-1] if entry.kind == "faq" else entry.reply
     encoded = model.imn.encode(TokenBatch.of(model.words.encode([*turns, matched])))
     read = model.imn.budget(range(len(turns)), encoded.spans.lengths)
     attention = model.imn.attention(encoded, read, len(turns)).split(np.take(encoded.spans.lengths, read).tolist())
     return Explanation(
-        importance(model, history[-1]),
+        importance(model, turns[-1]),
         tuple(_weighted(model, turns[turn], weights) for turn, weights in zip(read, attention, strict=True)),
     )

@@ -4,6 +4,7 @@ from itertools import compress
 
 import numpy as np
 import torch
+from torch.nn.functional import normalize
 
 from chatbot.ranking.codes import contradicted
 from chatbot.ranking.pool import Pool, Query, in_language, table
@@ -16,6 +17,8 @@ from chatbot.text.spelling import spellings
 
 DENSE, LEXICAL = 96, 32  # entries recalled each way
 SPELLING_SHARE = {False: 0.25, True: 0.4}  # in Chinese a character is nearly a word
+READER_SHARE = 0.7  # of the meaning, which then counts for more
+SPELLING_SHARE_WITH_READER = 0.17
 POWER = 3
 RIDGE = 0.1
 
@@ -41,7 +44,12 @@ def recall_faq(library: Library, query: Query, without: int | None = None) -> Po
     meanings = torch.cat([query.vectors[None, ASKED], vectors[:, ASKED]])
     texts = [message, *(entry.question for entry in entries)]
     terms = torch.from_numpy(weigh_spellings(model, shelf.usage, spellings(texts)).dense())
-    blended = (meanings @ meanings.T).lerp(terms @ terms.T, SPELLING_SHARE[is_chinese(message)]).clamp(min=0)
+    alike, spelling_share = meanings @ meanings.T, SPELLING_SHARE[is_chinese(message)]
+    if library.reader:
+        own = library.readings[without] if without else library.reader.begin(message).result()
+        readings = normalize(torch.from_numpy(np.stack([own, *(library.readings[e.digest] for e in entries)])).float())
+        alike, spelling_share = alike.lerp(readings @ readings.T, READER_SHARE), SPELLING_SHARE_WITH_READER
+    blended = alike.lerp(terms @ terms.T, spelling_share).clamp(min=0)
     # Kernel ridge regression from these questions to their answers. Solved for each message, it needs no refit.
     kernel = blended**POWER
     votes = torch.linalg.solve(kernel[1:, 1:] + RIDGE * torch.eye(len(entries)), kernel[1:, 0]).numpy()

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from chatbot.recall.cache import Cache
 from chatbot.recall.messages import Message, sentences_of
-from chatbot.recall.profiles import ASKED, context_vectors, find_subjects
+from chatbot.recall.profiles import ASKED, context_vectors, find_subjects, meanings_of
 from chatbot.records import Entry, Kind
 from chatbot.text.bags import Bags
 from chatbot.text.folding import is_chinese
@@ -33,15 +33,15 @@ class Query:
     @classmethod
     def of(cls, cache: Cache, turns: Sequence[str]) -> Self:
         messages = cache.messages(turns)
-        vectors = context_vectors(cache.model, sentences_of(cache.model, messages), [range(len(turns))])
+        vectors = context_vectors(cache.model, turns, sentences_of(cache.model, messages), [range(len(turns))])
         return cls(tuple(turns), messages, vectors[0].cpu())
 
     @classmethod
     def asking(cls, cache: Cache, question: str) -> Self:
         """One message, read as an FAQ's questions are. Only its meaning is needed, so the towers are not run."""
         turns = (unclosed(question),)
-        messages, vectors = cache.messages(turns), torch.zeros(5, cache.model.words.width)
-        vectors[ASKED] = cache.model.infersent.meanings(sentences_of(cache.model, messages))[0].cpu()
+        messages, vectors = cache.messages(turns), torch.zeros(5, cache.model.width)
+        vectors[ASKED] = meanings_of(cache.model, sentences_of(cache.model, messages))[0].cpu()
         return cls(turns, messages, vectors)
 
 

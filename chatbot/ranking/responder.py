@@ -39,6 +39,9 @@ class Ranking:
 def read_ahead(library: Library, histories: Sequence[Sequence[str]]) -> None:
     """Encode, side by side, the messages that `rank` will ask for."""
     questions = [unclosed(history[-1]) for history in histories if "faq" in library.shelves]
+    if library.reader:
+        for question in questions:
+            library.reader.begin(question)
     library.cache.messages(questions + [turn for history in histories if "log" in library.shelves for turn in history])
 
 
@@ -78,6 +81,8 @@ def _recall_question(library: Library, history: Sequence[str], ranking: Ranking)
 
     def recall(question: str) -> Pool | None:
         with ranking.timing("encode"):
+            if library.reader:
+                library.reader.begin(unclosed(question))
             query = Query.asking(library.cache, question)
         with ranking.timing("recall"):
             return recall_faq(library, query)

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from chatbot import limits
+from chatbot.models.association import SCALE, TURNS
 from chatbot.models.config import SHIPPED
 from chatbot.models.model import Model, shipped_name
 from chatbot.models.words import TokenBatch, Tokens
@@ -23,6 +24,7 @@ class SelectionScores:
     lexical: np.ndarray
     infersent: np.ndarray
     imn: np.ndarray
+    association: np.ndarray  # zeros if the model has no such network
     pipeline: np.ndarray
 
 
@@ -39,8 +41,9 @@ class Selector:
     def score(self, groups: Sequence[Group]) -> SelectionScores:
         infersent, imn = self.neural(groups)
         lexical, blend = np.concatenate([self._lexical(group) for group in groups]), self.model.config.blend
+        association = np.concatenate([self._association(group) for group in groups])
         pipeline = blend.lexical * lexical + blend.infersent * infersent + blend.imn * imn
-        return SelectionScores(lexical, infersent, imn, pipeline)
+        return SelectionScores(lexical, infersent, imn, association, pipeline + blend.association * association)
 
     def neural(self, groups: Sequence[Group]) -> tuple[np.ndarray, np.ndarray]:
         """InferSent's and IMN's logits."""
@@ -59,13 +62,14 @@ class Selector:
         for chunk in chunks([context[-limits.CONTEXT_TURNS :] for context in contexts], 64):
             number = numbered(turn for context in chunk for turn in context)
             rows = [[number[turn] for turn in context] for context in chunk]
-            vectors.append(self.model.infersent.contexts(self.model.infersent(self._words(list(number))), rows))
+            texts = list(number)
+            vectors.append(self.model.context_vectors(texts, self.model.infersent(self._words(texts)), rows))
         return (torch.cat(vectors) * self.model.infersent.scale).cpu().numpy()
 
     @torch.inference_mode()
     def reply_vectors(self, texts: Sequence[str]) -> np.ndarray:
-        infersent = self.model.infersent
-        vectors = [infersent.replies(infersent(self._words(chunk))) for chunk in chunks(texts, 256)]
+        model = self.model
+        vectors = [model.reply_vectors(chunk, model.infersent(self._words(chunk))) for chunk in chunks(texts, 256)]
         return torch.cat(vectors).cpu().numpy()
 
     def _words(self, texts: Sequence[str]) -> TokenBatch:
@@ -88,6 +92,16 @@ class Selector:
             scores[:, [group.candidates.index(text) for text in group.candidates]]
             for scores, group in zip(both, groups, strict=True)
         ]
+
+    @torch.inference_mode()
+    def _association(self, group: Group) -> np.ndarray:
+        if not (network := self.model.association):
+            return np.zeros(len(group.candidates), np.float32)
+        number = numbered(group.candidates)  # equal texts tie exactly
+        turns = group.context[-TURNS:]
+        replies, said = network(network.read([*number, *turns])).split([len(number), len(turns)])
+        logits = SCALE * network.replies(replies) @ network.contexts(said, [range(len(turns))])[0]
+        return logits.numpy()[[number[text] for text in group.candidates]]
 
     def _lexical(self, group: Group) -> np.ndarray:
         """The TF-IDF cosine of each candidate's character n-grams with the context's."""

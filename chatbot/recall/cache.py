@@ -3,7 +3,7 @@
 import logging
 import sqlite3
 from collections import OrderedDict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
@@ -12,14 +12,16 @@ import numpy as np
 import sqlite_utils
 
 from chatbot.models.model import Model
+from chatbot.models.reader import Reader
 from chatbot.recall.messages import Message, read_messages
 from chatbot.recall.profiles import Profile, make_profiles, turns_read
 from chatbot.records import Entry, Progress, chunks, digest
+from chatbot.text.segmenting import unclosed
 
 log = logging.getLogger(__name__)
 
-Table = Literal["messages", "profiles"]
-_TABLES: tuple[Table, ...] = ("messages", "profiles")
+Table = Literal["messages", "profiles", "readings"]
+_TABLES: tuple[Table, ...] = ("messages", "profiles", "readings")
 _RECENT_MESSAGES = 4_000
 _BATCH = 256
 _DAMAGED = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_IOERR_SHORT_READ")
@@ -69,6 +71,22 @@ class Cache:
             self._write("profiles", [(key, found[key].pack()) for key in chunk])
         return found
 
+    def readings(
+        self,
+        reader: Reader,
+        digests: Sequence[int],
+        questions: Callable[[Sequence[int]], list[str]],
+        progress: Progress,
+    ) -> dict[int, np.ndarray]:
+        """The second reader's vector of each entry's question, by digest."""
+        found = {key: np.frombuffer(blob, np.int8) for key, blob in self._read("readings", digests)}
+        for chunk in chunks([key for key in digests if key not in found], _BATCH):
+            begun = [reader.begin(unclosed(question)) for question in questions(chunk)]
+            found.update(zip(chunk, (each.result() for each in begun), strict=True))
+            self._write("readings", [(key, found[key].tobytes()) for key in chunk])
+            progress("Reading the questions", len(found), len(digests))
+        return found
+
     def fill(self, entries: Sequence[Entry], progress: Progress) -> None:
         """Encode entries in their order, which keeps a dialogue's turns together. A stopped build resumes here."""
         for number, chunk in enumerate(chunks(entries, _BATCH)):
@@ -76,13 +94,14 @@ class Cache:
             progress("Encoding", number * _BATCH + len(chunk), len(entries))
 
     def keep_only(self, digests: np.ndarray) -> None:
-        """Erase every other profile, and the messages that it was made from."""
+        """Erase every other profile, its reading, and the messages that it was made from."""
         known = np.array([key for (key,) in self._run("SELECT key FROM profiles")], np.int64)
         gone = known[~np.isin(known, digests, assume_unique=True)].tolist()
         for chunk in chunks(gone, 1000):
             texts = {key for profile in self.stored(chunk).values() for key in profile.texts.tolist()}
             self._run("DELETE FROM messages WHERE key = ?", many=[(key,) for key in texts])
-            self._run("DELETE FROM profiles WHERE key = ?", many=[(key,) for key in chunk])
+            for table in ("readings", "profiles"):
+                self._run(f"DELETE FROM {table} WHERE key = ?", many=[(key,) for key in chunk])
         if gone:
             self._recent.clear()
             self._run("PRAGMA wal_checkpoint(TRUNCATE)")

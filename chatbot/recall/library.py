@@ -7,7 +7,9 @@ from typing import Self
 import numpy as np
 
 from chatbot.errors import UnavailableError
+from chatbot.models.config import ENGLISH
 from chatbot.models.model import Model
+from chatbot.models.reader import Reader, shared_reader
 from chatbot.recall.cache import Cache
 from chatbot.recall.profiles import Profile
 from chatbot.recall.shelf import Shelf, Supply
@@ -16,6 +18,7 @@ from chatbot.records import KINDS, Entry, Kind, Progress, no_progress
 Fetch = Callable[[Sequence[int]], dict[int, Entry]]
 _FEW_CHANGES = 200
 _TRIES = 10
+MOST_READ = 3_000  # questions: as many as the second reader gets through in about 15 s
 
 
 class ChangedError(UnavailableError):
@@ -29,6 +32,8 @@ class Library:
         self.model, self._fetch, self._folder = model, fetch, folder
         self.cache = Cache(model, folder / "encoded.db" if folder else None)
         self.shelves: dict[Kind, Shelf] = {}
+        self.reader: Reader | None = None
+        self.readings: dict[int, np.ndarray] = {}  # by the reader, of each FAQ entry's question
         self._unpublished: set[Kind] = set()
 
     @classmethod
@@ -57,6 +62,8 @@ class Library:
         """Make a shelf hold exactly these entries, starting from whatever is nearest to hand."""
         digests, path = np.sort(digests), self._path(kind)
         digests = digests[np.diff(digests, prepend=-1) > 0]
+        if kind == "faq":
+            self._read_questions(digests, progress)
         shelf = self.shelves.pop(kind, None)
         if not len(digests):
             if path:
@@ -77,6 +84,11 @@ class Library:
             self._unpublished.add(kind)
         if changes > _FEW_CHANGES:
             self.publish()
+
+    def _read_questions(self, digests: np.ndarray, progress: Progress) -> None:
+        reader = shared_reader() if self.model.config.words == ENGLISH and 0 < len(digests) <= MOST_READ else None
+        readings = self.cache.readings(reader, digests.tolist(), self._questions, progress) if reader else {}
+        self.reader, self.readings = reader, readings
 
     def publish(self) -> None:
         """Save the shelves that have changed. A few changes can wait: the next process repeats them in no time."""

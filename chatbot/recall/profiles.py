@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize
+from torch.nn.functional import normalize, pad
 
 from chatbot.models.model import Model
 from chatbot.models.subject import subjects
@@ -71,15 +71,20 @@ def find_subjects(messages: Sequence[Message], contexts: Sequence[Sequence[int]]
     return Bags(len(contexts), found.rows, found.terms, found.weights.numpy()).heaviest(_SUBJECT_TERMS)
 
 
+def meanings_of(model: Model, sentences: Tensor) -> Tensor:
+    """As wide as a profile's other vectors."""
+    return pad(model.infersent.meanings(sentences), (0, model.width - model.words.width))
+
+
 @torch.inference_mode()
-def context_vectors(model: Model, sentences: Tensor, contexts: Sequence[Sequence[int]]) -> Tensor:
+def context_vectors(model: Model, texts: Sequence[str], sentences: Tensor, contexts: Sequence[Sequence[int]]) -> Tensor:
     """[contexts, 5, width], with zeros where the reply's vectors go, and for BEFORE when there is one turn."""
-    meanings = model.infersent.meanings(sentences)
-    vectors = meanings.new_zeros(len(contexts), 5, meanings.shape[1])
+    meanings = meanings_of(model, sentences)
+    vectors = meanings.new_zeros(len(contexts), 5, model.width)
     longer = [number for number, context in enumerate(contexts) if len(context) > 1]
     vectors[:, ASKED] = meanings[[context[-1] for context in contexts]]
     vectors[longer, BEFORE] = meanings[[contexts[number][-2] for number in longer]]
-    vectors[:, CONTEXT] = model.infersent.contexts(sentences, contexts)
+    vectors[:, CONTEXT] = model.context_vectors(texts, sentences, contexts)
     return vectors
 
 
@@ -90,9 +95,9 @@ def make_profiles(model: Model, entries: Sequence[Entry], messages: Mapping[str,
     contexts = [[number[turn] for turn in turns_read(entry)] for entry in entries]
     replies = [number[entry.reply] for entry in entries]
     sentences = sentences_of(model, list(messages.values()))
-    vectors = context_vectors(model, sentences, contexts)
-    vectors[:, SAID] = model.infersent.meanings(sentences)[replies]
-    vectors[:, REPLY] = model.infersent.replies(sentences[replies])
+    vectors = context_vectors(model, list(messages), sentences, contexts)
+    vectors[:, SAID] = meanings_of(model, sentences[replies])
+    vectors[:, REPLY] = model.reply_vectors([entry.reply for entry in entries], sentences[replies])
     rounded = (127 * normalize(vectors, p=float("inf"), dim=2)).round().to(torch.int8).cpu().numpy()
     named = find_subjects(list(messages.values()), contexts, replies)
     terms = np.rec.fromarrays([named.terms, named.weights], _TERM).view(np.ndarray)

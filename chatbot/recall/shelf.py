@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 _GONE = -1
 _CHUNK = 2_000
-_TOPIC_TERMS, _SUBJECT_TERMS = 32, 12
+_INDEXED_TOPICS, _INDEXED_SUBJECTS = 32, 12  # terms an entry
 
 
 @dataclass(frozen=True)
@@ -134,7 +134,7 @@ class Shelf:
             return weigh_spellings(supply.model, self.usage, spellings(supply.questions(digests)))
         profiles = supply.profiles(digests)
         both = Phrases.of([joined([profile.context, profile.reply])[0] for profile in profiles], self.usage)
-        return both.topics().heaviest(_TOPIC_TERMS) + subjects_of(profiles).heaviest(_SUBJECT_TERMS)
+        return both.topics().heaviest(_INDEXED_TOPICS) + subjects_of(profiles).heaviest(_INDEXED_SUBJECTS)
 
     def save(self, path: Path) -> None:
         """One file, replaced atomically. Failing to write a cache is no error."""

@@ -1,5 +1,6 @@
 """Weighted bags of hashed terms, many at a time."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -20,6 +21,17 @@ class Bags:
         """Bags of the given occurrences, with 1 + log(count) as the weight."""
         keys, counts = np.unique(rows.astype(np.int64) << 32 | terms, return_counts=True)
         return cls(size, keys >> 32, keys.astype(np.uint32), 1 + np.log(counts, dtype=np.float32))
+
+    @classmethod
+    def of(cls, bags: Sequence[tuple[np.ndarray, np.ndarray]]) -> Self:
+        """From each bag's terms and weights."""
+        terms, weights = map(np.concatenate, zip(*bags, strict=True))
+        return cls(len(bags), np.repeat(np.arange(len(bags)), [len(each) for each, _ in bags]), terms, weights)
+
+    def split(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Each bag's terms and weights."""
+        bounds = self.rows.searchsorted(np.arange(self.size + 1)).tolist()
+        return [(self.terms[own], self.weights[own]) for own in map(slice, bounds, bounds[1:])]
 
     def __add__(self, other: "Bags") -> "Bags":
         """Each bag with the other's terms too."""

@@ -24,7 +24,7 @@ from chatbot.text.folding import needs_multilingual
 from chatbot.training.examples import TokenCache, hold_out, phrasings, texts_of, with_distractors
 from chatbot.training.nli import Classifier, train_inference
 from chatbot.training.plan import Plan
-from chatbot.training.statistics import start_keys
+from chatbot.training.starting import start_matching
 from chatbot.training.trainer import Material, train
 
 _VALIDATION_GROUPS = 1_000
@@ -134,7 +134,7 @@ def _starting_model(job: Job, texts: list[str], fresh: bool = False) -> Model:
                 f"{job.start} reads vectors of width {original.bilstm.lstm.input_size}. Give those as --vectors."
             )
         model.infersent.encoder = original
-    start_keys(model, texts)
+    start_matching(model, texts)
     return model
 
 

@@ -25,17 +25,13 @@ def dialogue_loss(model: Model, cache: TokenCache, entries: Sequence[Entry], pla
     words = TokenBatch.of(cache.read(list(number)), model.device)
     contexts = [[number[turn] for turn in entry.context] for entry in entries]
     replies = np.array([number[entry.reply] for entry in entries])
-    dialogues = np.array([entry.dialogue for entry in entries])
-    # A copy of the reply is never a fair wrong answer.
-    unfair = words.spans.tensor(
-        (dialogues[:, None] == dialogues) & (not plan.near_misses) | (replies[:, None] == replies)
-    )
+    unfair = words.spans.tensor(unfair_replies(entries, replies, near_misses=plan.near_misses))
 
     infersent, sentences = model.infersent, model.infersent(words)
     products = infersent.contexts(sentences, contexts) @ infersent.replies(words.spans.take(sentences, replies)).T
     logits = infersent.scale * products.float()
     reranking = _imn_loss(model, words, contexts, replies, logits.detach(), unfair, plan, "reply")
-    return _contrast(logits, unfair) + _drift(model, words, sentences) + reranking
+    return contrast(logits, unfair) + _drift(model, words, sentences) + reranking
 
 
 def paraphrase_loss(model: Model, cache: TokenCache, pairs: Sequence[Sequence[str]], plan: Plan) -> Tensor:
@@ -47,10 +43,16 @@ def paraphrase_loss(model: Model, cache: TokenCache, pairs: Sequence[Sequence[st
     own = torch.eye(len(pairs), dtype=torch.bool, device=model.device)
     asked = 2 * np.arange(len(pairs))
     reranking = _imn_loss(model, words, asked[:, None].tolist(), asked + 1, logits.detach(), own, plan, "question")
-    return _contrast(logits, own) + _drift(model, words, sentences) + reranking
+    return contrast(logits, own) + _drift(model, words, sentences) + reranking
 
 
-def _contrast(logits: Tensor, unfair: Tensor) -> Tensor:
+def unfair_replies(entries: Sequence[Entry], replies: np.ndarray, *, near_misses: bool) -> np.ndarray:
+    """[entries, entries]: which replies cannot serve as wrong ones. A copy of the right one never can."""
+    dialogues = np.array([entry.dialogue for entry in entries])
+    return (dialogues[:, None] == dialogues) & (not near_misses) | (replies[:, None] == replies)
+
+
+def contrast(logits: Tensor, unfair: Tensor) -> Tensor:
     right = torch.arange(len(logits), device=logits.device)
     logits = logits.masked_fill(unfair & (right[:, None] != right), _MASKED)
     return 0.7 * functional.cross_entropy(logits, right) + 0.3 * functional.cross_entropy(logits.T, right)

@@ -26,7 +26,9 @@ class Classifier(nn.Module):
     def __init__(self, encoder: Encoder, cache: TokenCache) -> None:
         super().__init__()
         self.encoder, self._cache = encoder, cache
-        self.head = nn.Sequential(nn.Linear(4 * encoder.width, 512), nn.Tanh(), nn.Linear(512, len(LABELS)))
+        # An untrained encoder's vectors differ so little that plain SGD would spend its first epochs on their scale.
+        standard = nn.BatchNorm1d(4 * encoder.width, affine=False)
+        self.head = nn.Sequential(standard, nn.Linear(4 * encoder.width, 512), nn.Tanh(), nn.Linear(512, len(LABELS)))
 
     def encode(self, texts: Sequence[str]) -> Tensor:
         words = TokenBatch.of(self._cache.read(texts), next(self.parameters()).device)
@@ -55,7 +57,7 @@ def train_inference(
         optimiser.param_groups[0]["lr"] = rate
         classifier.train()
         for batch in chunks(rng.sample(pairs, len(pairs)), _BATCH):
-            if (done := (time.monotonic() - began) / (60 * minutes)) >= 1:
+            if (done := (time.monotonic() - began) / (60 * minutes)) >= 1 or len(batch) == 1:  # one has no variance
                 break
             progress("Training", 100 * max(done, epoch / _EPOCHS), 100)
             labels = torch.tensor([pair.label for pair in batch], device=device)

@@ -22,18 +22,20 @@ class Plan:
     binary: bool = False  # the paper's loss, negatives and schedule
     validations: int = 8
     subject_steps: int = 120
+    association_share: float = 0.15  # of the minutes, at most
     near_misses: bool = False  # other replies of the same conversation count as wrong ones
 
     @classmethod
     def paper(cls, minutes: float) -> Self:
         """96 pairs a step, half of them right; Adam at 0.001."""
-        return cls(minutes, 10, 1e-3, 0.0, batch=24, imn_contexts=24, imn_negatives=1, imn_parts=1, binary=True)
+        plan = cls(minutes, 10, 1e-3, 0.0, batch=24, imn_contexts=24, imn_negatives=1, imn_parts=1, binary=True)
+        return replace(plan, association_share=0)
 
     def on(self, device: torch.device) -> "Plan":
         """A GPU takes as long over a small step as over a large one."""
         if device.type == "cpu" or self.binary:
             return self
-        return replace(self, batches=1, batch=384, imn_contexts=256, imn_negatives=7, imn_parts=2, validations=10)
+        return replace(self, batches=1, batch=384, imn_contexts=256, imn_negatives=7, validations=10)
 
     def rate_at(self, step: int, done: float) -> float:
         """The learning rate, `done` of the way through."""

@@ -2,13 +2,12 @@
 
 import random
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 import torch
 
 from chatbot.models.config import Blend
-from chatbot.models.imn import KEY_WIDTH
 from chatbot.models.model import SPELLING_BUCKETS, Model
 from chatbot.models.spans import Spans
 from chatbot.models.subject import token_terms
@@ -18,6 +17,7 @@ from chatbot.text.bags import Bags
 from chatbot.text.spelling import spellings
 
 _SAMPLE = 40_000
+_LEAST_GAIN = 0.005  # in log likelihood a group
 
 
 def rarity(counts: np.ndarray, total: int) -> np.ndarray:
@@ -44,28 +44,27 @@ def count_rarity(model: Model, texts: Sequence[str]) -> None:
         lower(model.imn.rarity, tokens[:, None])
 
 
-@torch.no_grad()
-def start_keys(model: Model, texts: Sequence[str]) -> None:
-    """IMN's keys start as the word states' principal components, so their cosines mean something at once."""
-    if model.config.imn.projection and model.words.width >= KEY_WIDTH:
-        sample = random.Random(0).sample(texts, min(len(texts), 2000))
-        states = torch.from_numpy(np.concatenate([each.states for each in model.words.encode(sample)])).float()
-        components = torch.linalg.eigh(states.T.cov()).eigenvectors[:, -KEY_WIDTH:].T
-        model.imn.key.weight.copy_(components)
-        model.imn.key.bias.copy_(-components @ states.mean(0))
-
-
 def fit_blend(model: Model, groups: Sequence[Group], scores: SelectionScores) -> None:
-    """The weights under which the right replies of the validation groups are likeliest."""
+    """Weigh the scores on the validation groups. The association network stays only if it helps there."""
+    parts = torch.tensor(np.column_stack([scores.lexical, scores.infersent, scores.imn, scores.association])).float()
+    blend, loss = _likeliest_blend(groups, parts)
+    if model.association:
+        plain, plain_loss = _likeliest_blend(groups, parts * torch.tensor([1, 1, 1, 0]))
+        if plain_loss - loss < _LEAST_GAIN:
+            blend, model.association = plain, None
+    model.config = replace(model.config, blend=blend)
+
+
+def _likeliest_blend(groups: Sequence[Group], parts: torch.Tensor) -> tuple[Blend, float]:
+    """The weights under which the right replies are likeliest, and the loss for each group."""
     spans = Spans([len(group.labels) for group in groups])
     right = torch.tensor([label for group in groups for label in group.labels])
-    parts = torch.tensor(np.column_stack([scores.lexical, scores.infersent, scores.imn])).float()
-    start = torch.tensor([Blend.lexical, Blend.infersent, Blend.imn]).log()
+    start = torch.tensor(astuple(Blend())).log()
     logarithms = start.clone().requires_grad_()
     optimiser = torch.optim.Adam([logarithms], 0.05)
     for _ in range(200):
         optimiser.zero_grad()
-        chances = spans.softmax(parts @ logarithms.exp()[:, None])[right]
-        (-(chances + 1e-9).log().sum() + (logarithms - start).square().sum()).backward()
+        loss = -(spans.softmax(parts @ logarithms.exp()[:, None])[right] + 1e-9).log().sum()
+        (loss + (logarithms - start).square().sum()).backward()
         optimiser.step()
-    model.config = replace(model.config, blend=Blend(*(round(each, 4) for each in logarithms.exp().tolist())))
+    return Blend(*(round(each, 4) for each in logarithms.exp().tolist())), loss.item() / len(groups)

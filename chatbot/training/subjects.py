@@ -39,7 +39,7 @@ class SharedFacts:
     others: dict[int, list[int]]  # for an entry, those of other conversations that state the same fact
 
 
-def shared_facts(entries: Sequence[Entry]) -> SharedFacts:
+def find_shared_facts(entries: Sequence[Entry]) -> SharedFacts:
     """Replies that bring in the same rare figures and names, after turns that have a rare phrase in common."""
     read = cache(phrases)
     contexts = [merge_turns([read(turn) for turn in entry.context[-TURNS:]], CONTEXT_PHRASES) for entry in entries]

@@ -16,12 +16,13 @@ from chatbot.models import runtime
 from chatbot.models.model import Model
 from chatbot.ranking.selection import Selector
 from chatbot.records import Entry, Group, Progress, digest, no_progress
+from chatbot.training.associations import LEAST_ENTRIES, train_association
 from chatbot.training.checkpoint import Run, Standing
 from chatbot.training.examples import TokenCache, dialogue_batches, paraphrase_batches, texts_of
 from chatbot.training.losses import dialogue_loss, paraphrase_loss
 from chatbot.training.plan import Plan
 from chatbot.training.statistics import count_rarity, fit_blend
-from chatbot.training.subjects import shared_facts, train_subject
+from chatbot.training.subjects import find_shared_facts, train_subject
 
 log = logging.getLogger(__name__)
 
@@ -88,8 +89,11 @@ class _Trainer:
         plan, material, standing = self.plan, self.material, self.run.standing
         torch.manual_seed(standing.step)
         if material.dialogues and plan.subject_steps:
-            corpus = shared_facts(material.dialogues[:_SUBJECT_ENTRIES])
+            corpus = find_shared_facts(material.dialogues[:_SUBJECT_ENTRIES])
             train_subject(self.model, self.cache, [corpus], plan.subject_steps, 60 * plan.minutes * _SUBJECT_SHARE)
+        if plan.association_share and self.valid and len(material.dialogues) >= LEAST_ENTRIES:
+            seconds = 60 * plan.minutes * plan.association_share
+            self.model.association = train_association(material.dialogues, seconds, near_misses=plan.near_misses)
         rng = random.Random(standing.step)
         dialogues = dialogue_batches(material.dialogues, plan.batch, rng)
         paraphrases = paraphrase_batches(material.faqs, plan.imn_contexts, rng)

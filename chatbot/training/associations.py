@@ -1,0 +1,65 @@
+"""Teach an association network which wordings follow which, from nothing but the dialogues."""
+
+import random
+import time
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from chatbot.models.association import SCALE, TURNS, Association
+from chatbot.records import Entry, chunks, numbered
+from chatbot.text.bags import Bags
+from chatbot.text.spelling import spellings
+from chatbot.training.examples import dialogue_batches, texts_of
+from chatbot.training.losses import contrast, unfair_replies
+
+LEAST_ENTRIES, _MOST_ENTRIES = 400, 200_000
+_LARGE = 50_000  # entries, from which the vectors are twice as wide
+_COUNTED_TEXTS = 60_000
+_MOST_TERMS = 40_000
+_STEPS, _MOST_PASSES = 320, 10
+_RATE, _DROPOUT = 1e-2, 0.25
+
+
+def train_association(entries: Sequence[Entry], seconds: float, *, near_misses: bool) -> Association:
+    began, rng = time.monotonic(), random.Random(0)
+    entries = entries[:_MOST_ENTRIES]
+    texts = texts_of(entries)
+    network = _untrained(rng.sample(texts, min(len(texts), _COUNTED_TEXTS)), len(entries))
+    heads = [*network.context_head.parameters(), *network.reply_head.parameters()]
+    groups = [{"params": [network.table], "weight_decay": 1.0}, {"params": heads, "weight_decay": 0.1}]
+    optimiser = torch.optim.AdamW(groups, fused=True)
+    size = int(np.clip(len(entries) // 160, 256, 1024))
+    steps, known = min(_STEPS, _MOST_PASSES * len(entries) // size), dict[str, tuple[np.ndarray, np.ndarray]]()
+    for step, batch in enumerate(dialogue_batches(entries, size, rng)):
+        if (done := max(step / steps, (time.monotonic() - began) / seconds)) >= 1:
+            break
+        number = numbered(text for entry in batch for text in (*entry.context[-TURNS:], entry.reply))
+        if unread := [text for text in number if text not in known]:
+            known.update(zip(unread, network.read(unread).split(), strict=True))
+        messages = network(_thinned(Bags.of([known[text] for text in number])))
+        contexts = network.contexts(messages, [[number[turn] for turn in entry.context[-TURNS:]] for entry in batch])
+        replies = np.array([number[entry.reply] for entry in batch])
+        logits = SCALE * contexts @ network.replies(messages.index_select(0, torch.from_numpy(replies))).T
+        for group, share in zip(optimiser.param_groups, (1, 0.25), strict=True):
+            group["lr"] = share * _RATE * (1 - done)
+        optimiser.zero_grad()
+        contrast(logits, torch.from_numpy(unfair_replies(batch, replies, near_misses=near_misses))).backward()
+        optimiser.step()
+    return network.eval()
+
+
+def _untrained(texts: Sequence[str], entries: int) -> Association:
+    """It knows the commonest n-grams: few enough that each is seen often."""
+    terms, counts = np.unique(
+        np.concatenate([spellings(each).terms for each in chunks(texts, 2000)]), return_counts=True
+    )
+    kept = np.sort(np.argsort(-counts, kind="stable")[: min(entries // 3, _MOST_TERMS)])
+    rarity = torch.from_numpy(np.log((len(texts) + 1) / counts[kept]) ** 0.5).float()
+    return Association(torch.from_numpy(terms[kept].astype(np.int64)), rarity, 128 if entries >= _LARGE else 64)
+
+
+def _thinned(bags: Bags) -> Bags:
+    kept = torch.rand(len(bags.terms)).numpy() > _DROPOUT
+    return Bags(bags.size, bags.rows[kept], bags.terms[kept], bags.weights[kept] / np.float32(1 - _DROPOUT))

@@ -1,0 +1,66 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+import torch
+
+from chatbot import Bot
+from chatbot.models.config import READER
+from chatbot.models.conversion import load_transformer
+from chatbot.models.reader import Reader, shared_reader
+
+ROWS = [("When do you open?", "At nine."), ("Where can I park?", "Behind the shop."), ("Do you allow dogs?", "Yes.")]
+
+
+def stored_readings(bot):
+    (path,) = bot.index.glob("cache/*/encoded.db")
+    with closing(sqlite3.connect(path)) as database:
+        return {key for (key,) in database.execute("SELECT key FROM readings")}
+
+
+def test_its_vectors_agree_with_the_original_model():
+    reader, original = shared_reader(), load_transformer(READER)
+    for text in ("hi", "How does the virus spread?", "my card was declined at the till " * 8):
+        with torch.inference_mode():
+            expected = original(torch.tensor([reader._words.ids(text)])).last_hidden_state[0].mean(0)
+        assert torch.cosine_similarity(torch.tensor(reader.begin(text).result()).float(), expected, 0) > 0.99
+
+
+def test_it_decides_between_questions(built, faq_file):
+    bot, message = built(faq_file(ROWS)), "is my puppy welcome"
+    library = bot._serving.library
+    assert bot.reply(message).candidates[0].text == "Yes."
+    dogs, parking = (next(e.digest for e in bot.entries.served("faq") if e.reply == ROWS[at][1]) for at in (2, 1))
+    library.readings[dogs], library.readings[parking] = library.readings[parking], library.readings[dogs]
+    assert bot.reply(message).candidates[0].text == "Behind the shop."
+
+
+def test_questions_are_read_once_and_visitors_messages_are_not_stored(built, faq_file, monkeypatch):
+    first = built(faq_file(ROWS))
+    first.reply("a private message")
+    assert stored_readings(first) == {entry.digest for entry in first.entries.served("faq")}
+    monkeypatch.setattr(shared_reader(), "begin", None)
+    with Bot.open(first.index) as again:
+        assert len(again._serving.library.readings) == len(ROWS)
+
+
+def test_a_removed_question_loses_its_reading(built, faq_file):
+    before = stored_readings(built(faq_file(ROWS)))
+    assert len(before - stored_readings(built(faq_file(ROWS[:2])))) == 1
+
+
+def test_an_faq_that_outgrows_it_still_answers(built, faq_file, monkeypatch):
+    monkeypatch.setattr("chatbot.recall.library.MOST_READ", 3)
+    bot = built(faq_file(ROWS))
+    assert isinstance(bot._serving.library.reader, Reader)
+    built(faq_file([("Do you sell maps?", "At the desk.")], "more.csv"))
+    assert bot.reply("can I buy a map").text == "At the desk."
+    assert bot._serving.library.reader is None
+
+
+@pytest.mark.parametrize("chinese", [False, True])
+def test_logs_and_chinese_faqs_never_load_it(built, faq_file, log_file, monkeypatch, chinese):
+    monkeypatch.setattr("chatbot.recall.library.shared_reader", None)
+    rows = [("几点开门？", "九点。"), ("可以带狗吗？", "可以。")] if chinese else ROWS
+    reply = built(faq_file(rows) if chinese else log_file(rows)).reply(rows[0][0])
+    assert reply.text == rows[0][1]
