@@ -20,6 +20,7 @@ from chatbot.training.lessons import Lesson
 _HIDDEN = {"faq": 2, "log": 32}
 _STEPS, _BATCH, _CHECK_EVERY = 600, 96, 50
 _PULL = 15  # towards the starting weights
+_FAQ_ORDER_PULL = 1_000  # the recipe's FAQs resemble those that IMN learnt from, and so overrate it
 _TRUSTED_PLACES = (1.0, 0.15, 0.15)  # the weight of the first three replies when trust is fitted
 
 Loss = Callable[[Tensor, Tensor], Tensor]  # of a head's outputs and the numbers of their lessons
@@ -41,7 +42,7 @@ def fit_judge(
         if f"{kind} {name}" not in judge:
             judge[f"{kind} {name}"] = _new_head(np.concatenate(evidence), _HIDDEN[kind], rate)
         head, padded = judge.head(f"{kind} {name}"), _pad(evidence)
-        _descend(head, padded, loss, checked)
+        _descend(head, padded, loss, checked, _FAQ_ORDER_PULL if (kind, name) == ("faq", "order") else _PULL)
         return [scores[: len(each)] for scores, each in zip(head.score(padded.numpy()), evidence, strict=True)]
 
     gains = [lesson.gain for lesson in lessons]
@@ -99,7 +100,7 @@ def _new_head(evidence: np.ndarray, hidden: int, rate: float) -> Head:
     return head
 
 
-def _descend(head: Head, evidence: Tensor, loss: Loss, checked: Tensor) -> None:
+def _descend(head: Head, evidence: Tensor, loss: Loss, checked: Tensor, firmness: float) -> None:
     """Keep the weights that do best on the checked lessons, the starting ones included."""
     fitted, held = (~checked).nonzero()[:, 0], checked.nonzero()[:, 0]
     start = [weight.detach().clone() for weight in head.parameters()]
@@ -115,6 +116,6 @@ def _descend(head: Head, evidence: Tensor, loss: Loss, checked: Tensor) -> None:
         pull = sum((weight - first).square().sum() for weight, first in zip(head.parameters(), start, strict=True))
         optimiser.param_groups[0]["lr"] = 0.01 * (1 - step / _STEPS)
         optimiser.zero_grad()
-        (loss(head(evidence[chosen]), chosen) + _PULL / len(fitted) * pull).backward()
+        (loss(head(evidence[chosen]), chosen) + firmness / len(fitted) * pull).backward()
         optimiser.step()
     head.load_state_dict(best_weights)
