@@ -17,7 +17,7 @@ import torch
 import typer
 from tasks import answerable, entries_of, top1
 
-from chatbot.models.config import SHIPPED
+from chatbot.models.config import ENGLISH, SHIPPED
 from chatbot.models.judge import Judge
 from chatbot.models.model import Model, shipped_name
 from chatbot.ranking import faq, logs, reranking
@@ -97,6 +97,11 @@ def main(data: Path, tasks: list[Path], index: Path | None = None) -> None:
         for module in (faq, logs):
             stack.enter_context(patch.object(module, "LEXICAL", 0))
         measure("without lexical recall", cache, data, tasks)
+    if model.association:
+        measure("without the association network", Cache(replace(model, association=None)), data, tasks)
+    if not index and model.config.words == ENGLISH:
+        with patch("chatbot.recall.library.MOST_READ", 0):
+            measure("without the second reader", cache, data, tasks)
     # An untrained InferSent is the word model's mean: its BiLSTMs feed layers that start at zero.
     plain = replace(model, infersent=Model.untrained(model.config, model.words, model.judge).infersent)
     measure("without the BiLSTM", Cache(plain), data, tasks)

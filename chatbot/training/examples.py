@@ -14,6 +14,7 @@ from chatbot.records import Entry, Group, by_reply, chunks, digest
 
 _LONGEST_RUN = 24  # entries of one dialogue that stay together
 _CACHE_BYTES = 5 << 29
+_VAST = 1_000_000  # texts: so few of them would fit that an eighth of the memory serves as well
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,17 +35,17 @@ class _Rounded:
 class TokenCache:
     """The frozen word states of texts already read, up to a bound on memory."""
 
-    def __init__(self, words: Words) -> None:
+    def __init__(self, words: Words, texts: int = 0) -> None:
         self._words = words
         self._known: dict[str, _Rounded] = {}
-        self._bytes = 0
+        self._room = _CACHE_BYTES if texts < _VAST else _CACHE_BYTES // 8
 
     def read(self, texts: Sequence[str]) -> list[Tokens]:
         missing = [text for text in texts if text not in self._known]
         fresh = dict(zip(missing, map(_Rounded.of, self._words.encode(missing)), strict=True))
-        if self._bytes < _CACHE_BYTES:
+        if self._room > 0:
             self._known.update(fresh)
-            self._bytes += sum(each.tokens.states.nbytes + 800 for each in fresh.values())
+            self._room -= sum(each.tokens.states.nbytes + 800 for each in fresh.values())
         return [(self._known.get(text) or fresh[text]).restored() for text in texts]
 
 

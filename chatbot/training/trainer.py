@@ -64,7 +64,8 @@ class _Trainer:
         # Batches side by side use the cores better than several threads inside each small product.
         self.workers = ThreadPoolExecutor(min(plan.batches, torch.get_num_threads()), "train")
         self.threads = max(1, torch.get_num_threads() // plan.batches)
-        self.cache = TokenCache(model.words)
+        texts = texts_of(material.dialogues) + [text for faq in material.faqs for each in faq for text in each]
+        self.cache = TokenCache(model.words, len(texts))
         self.selector = Selector(model, self.cache.read)
         self.valid = [group for group in material.valid if any(group.labels) and not all(group.labels)]
 
@@ -73,7 +74,6 @@ class _Trainer:
             {"params": [each for each in networks.parameters() if each.dim() > 1], "weight_decay": plan.weight_decay},
             {"params": [each for each in networks.parameters() if each.dim() < 2], "weight_decay": 0.0},
         ]
-        texts = texts_of(material.dialogues) + [text for faq in material.faqs for each in faq for text in each]
         start = float(model.imn.predict[1].state_dict()["weight"].sum())
         job = digest(repr((model.config, plan, round(start, 2), len(self.valid))), *texts)
         self.run = Run(networks, torch.optim.AdamW(groups, plan.rate, fused=True), Standing(job))
