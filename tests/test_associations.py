@@ -77,3 +77,9 @@ def test_a_bot_with_it_answers_from_logs_and_an_faq(model, tmp_path, built, log_
     bot = built(logs, faq_file([("When do you open?", "At nine.")]), model=tmp_path / "model")
     assert bot.answer(["it is about vrk", "go on", "so which one?"]).candidates[0].text == "乙"
     assert bot.reply("what time do you open").text == "At nine."
+
+
+def test_dialogues_of_nothing_but_emoji_train():
+    entries = [Entry((mark,), mark * 2, "log", dialogue=number) for number, mark in enumerate("👍🎉🙏" * 140)]
+    network = train_association(entries, 600, near_misses=True)
+    assert network.replies(network(network.read(["👍", "hello"]))).isfinite().all()

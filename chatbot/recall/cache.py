@@ -95,8 +95,8 @@ class Cache:
 
     def keep_only(self, digests: np.ndarray) -> None:
         """Erase every other profile, its reading, and the messages that it was made from."""
-        known = np.array([key for (key,) in self._run("SELECT key FROM profiles")], np.int64)
-        gone = known[~np.isin(known, digests, assume_unique=True)].tolist()
+        keys = self._run("SELECT key FROM profiles UNION ALL SELECT key FROM readings")
+        gone = np.setdiff1d(np.array([key for (key,) in keys], np.int64), digests).tolist()
         for chunk in chunks(gone, 1000):
             texts = {key for profile in self.stored(chunk).values() for key in profile.texts.tolist()}
             self._run("DELETE FROM messages WHERE key = ?", many=[(key,) for key in texts])
