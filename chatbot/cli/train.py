@@ -1,5 +1,6 @@
 """`chatbot train`."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -26,6 +27,8 @@ def train(
     ] = None,
 ) -> None:
     """Train InferSent and IMN, on a GPU if there is one."""
+    # Each step touches fresh memory, and with small pages a fifth of its time can go to page faults.
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     from chatbot.training.job import Job, run_job
 
     job = Job(data, out, valid, minutes, preset == "paper", encoder, units, words, vectors, start)
