@@ -1,8 +1,12 @@
+import os
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
 import torch
+from huggingface_hub.constants import HF_HOME
 
 from chatbot import Bot
 from chatbot.models.config import READER
@@ -24,6 +28,14 @@ def test_its_vectors_agree_with_the_original_model():
         with torch.inference_mode():
             expected = original(torch.tensor([reader._words.ids(text)])).last_hidden_state[0].mean(0)
         assert torch.cosine_similarity(torch.tensor(reader.begin(text).result()).float(), expected, 0) > 0.99
+
+
+def test_its_first_use_leaves_the_programs_logging_alone(tmp_path):
+    program = "import logging, chatbot.models.reader as r; r.Reader(); print(logging.root.handlers, logging.root.level)"
+    fresh = os.environ | {"XDG_CACHE_HOME": str(tmp_path), "HF_HOME": HF_HOME}
+    printed = subprocess.run([sys.executable, "-c", program], env=fresh, capture_output=True, text=True, check=True)
+    assert printed.stdout == "[] 30\n"
+    assert list(tmp_path.glob("retrieval-chatbot/*/blocks.onnx"))
 
 
 def test_it_decides_between_questions(built, faq_file):

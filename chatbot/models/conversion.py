@@ -5,6 +5,8 @@ import logging
 import shutil
 import tempfile
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -110,14 +112,23 @@ def _convert(config: WordsConfig, folder: Path) -> None:
     with torch.no_grad():
         np.savez(folder / "probe.npz", embedded=probe.numpy(), states=layers(probe).numpy())
     reference = folder / "float32.onnx"
-    logging.disable(logging.WARNING)  # the quantiser advises through the root logger
+    with _quiet():
+        axes = {"embedded": {1: "tokens"}}
+        torch.onnx.export(layers, (probe,), reference, input_names=["embedded"], dynamic_axes=axes, dynamo=False)
+        (_quantise_blocks if config == READER else _quantise)(reference)
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """The quantisers advise through the root logger, and configure it for good if it has no handler."""
+    logging.root.addHandler(handler := logging.NullHandler())
+    logging.disable(logging.WARNING)
     try:
         with warnings.catch_warnings(action="ignore"):
-            axes = {"embedded": {1: "tokens"}}
-            torch.onnx.export(layers, (probe,), reference, input_names=["embedded"], dynamic_axes=axes, dynamo=False)
-            (_quantise_blocks if config == READER else _quantise)(reference)
+            yield
     finally:
         logging.disable(logging.NOTSET)
+        logging.root.removeHandler(handler)
 
 
 def _quantise(reference: Path) -> None:

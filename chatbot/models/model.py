@@ -101,19 +101,17 @@ class Model:
         return model
 
     def files(self) -> dict[str, bytes]:
-        learnt = {_ASSOCIATION: _halved(self.association.state_dict())} if self.association else {}
-        return (
-            self.words.files()
-            | learnt
-            | {
-                "config.json": (json.dumps(asdict(self.config) | {"format": MODEL_FORMAT}, indent=2) + "\n").encode(),
-                "judge.safetensors": save(self.judge.state_dict()),
-                "spelling.safetensors": _halved({"rarity": torch.from_numpy(self.spelling_rarity)}),
-                "subject.safetensors": _halved(self.subject.state_dict()),
-                "imn.safetensors": _halved(self.imn.state_dict()),
-                "infersent.safetensors": _halved(self.infersent.state_dict()),
-            }
-        )
+        files = self.words.files() | {
+            "config.json": (json.dumps(asdict(self.config) | {"format": MODEL_FORMAT}, indent=2) + "\n").encode(),
+            "judge.safetensors": save(self.judge.state_dict()),
+            "spelling.safetensors": _halved({"rarity": torch.from_numpy(self.spelling_rarity)}),
+            "subject.safetensors": _halved(self.subject.state_dict()),
+            "imn.safetensors": _halved(self.imn.state_dict()),
+            "infersent.safetensors": _halved(self.infersent.state_dict()),
+        }
+        if self.association:
+            files[_ASSOCIATION] = _halved(self.association.state_dict())
+        return files
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)

@@ -46,8 +46,8 @@ def recall_faq(library: Library, query: Query, without: int | None = None) -> Po
     terms = torch.from_numpy(weigh_spellings(model, shelf.usage, spellings(texts)).dense())
     alike, spelling_share = meanings @ meanings.T, SPELLING_SHARE[is_chinese(message)]
     if library.reader:
-        own = library.readings[without] if without else library.reader.begin(message).result()
-        readings = normalize(torch.from_numpy(np.stack([own, *(library.readings[e.digest] for e in entries)])).float())
+        read = [library.reader.begin(message).result(), *(library.readings[entry.digest] for entry in entries)]
+        readings = normalize(torch.from_numpy(np.stack(read)).float())
         alike, spelling_share = alike.lerp(readings @ readings.T, READER_SHARE), SPELLING_SHARE_WITH_READER
     blended = alike.lerp(terms @ terms.T, spelling_share).clamp(min=0)
     # Kernel ridge regression from these questions to their answers. Solved for each message, it needs no refit.

@@ -31,7 +31,8 @@ def train_association(entries: Sequence[Entry], seconds: float, *, near_misses: 
     groups = [{"params": [network.table], "weight_decay": 1.0}, {"params": heads, "weight_decay": 0.1}]
     optimiser = torch.optim.AdamW(groups, fused=True)
     size = int(np.clip(len(entries) // 160, 256, 1024))
-    steps, known = min(_STEPS, _MOST_PASSES * len(entries) // size), dict[str, tuple[np.ndarray, np.ndarray]]()
+    steps = min(_STEPS, _MOST_PASSES * len(entries) // size)
+    known: dict[str, tuple[np.ndarray, np.ndarray]] = {}  # each text's bag
     for step, batch in enumerate(dialogue_batches(entries, size, rng)):
         if (done := max(step / steps, (time.monotonic() - began) / seconds)) >= 1:
             break
