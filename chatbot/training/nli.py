@@ -54,13 +54,14 @@ def train_inference(
     optimiser = torch.optim.SGD(classifier.parameters(), _RATE)
     rate, best, best_weights, rng = _RATE, -1.0, classifier.state_dict(), random.Random(1234)
     for epoch in range(_EPOCHS):
-        optimiser.param_groups[0]["lr"] = rate
         classifier.train()
         for batch in chunks(rng.sample(pairs, len(pairs)), _BATCH):
             if (done := (time.monotonic() - began) / (60 * minutes)) >= 1 or len(batch) == 1:  # one has no variance
                 break
             progress("Training", 100 * max(done, epoch / _EPOCHS), 100)
             labels = torch.tensor([pair.label for pair in batch], device=device)
+            # A run that the clock will cut short must still settle.
+            optimiser.param_groups[0]["lr"] = rate * min(1, 2 * (1 - done))
             optimiser.zero_grad()
             with runtime.low_precision(device):
                 loss = nn.functional.cross_entropy(classifier(batch), labels)
