@@ -8,7 +8,7 @@ import torch
 from chatbot.models.encoders import word_importance
 from chatbot.models.model import Model
 from chatbot.models.words import TokenBatch
-from chatbot.recall.profiles import turns_read
+from chatbot.recall.profiles import text_matched
 from chatbot.records import Candidate, Explanation, Weighted
 from chatbot.text.segmenting import unclosed
 
@@ -28,8 +28,7 @@ def importance(model: Model, text: str) -> tuple[Weighted, ...]:
 def explain(model: Model, history: Sequence[str], candidate: Candidate) -> Explanation:
     entry = candidate.entry
     turns = [unclosed(history[-1])] if entry.kind == "faq" else history
-    matched = turns_read(entry)[-1] if entry.kind == "faq" else entry.reply
-    encoded = model.imn.encode(TokenBatch.of(model.words.encode([*turns, matched])))
+    encoded = model.imn.encode(TokenBatch.of(model.words.encode([*turns, text_matched(entry)])))
     read = model.imn.budget(range(len(turns)), encoded.spans.lengths)
     attention = model.imn.attention(encoded, read, len(turns)).split(np.take(encoded.spans.lengths, read).tolist())
     return Explanation(

@@ -13,7 +13,7 @@ from chatbot.ranking.logs import consensus
 from chatbot.ranking.pool import Pool
 from chatbot.recall.cache import Cache
 from chatbot.recall.messages import encoded_of
-from chatbot.recall.profiles import turns_read
+from chatbot.recall.profiles import text_matched
 
 SHORTLIST = 20
 _SPLIT_FROM = 1_500  # tokens of history times candidates
@@ -69,7 +69,7 @@ def imn_scores(cache: Cache, short: Shortlist) -> np.ndarray:
     """A logged reply is matched against the history; an FAQ's stored question against the message."""
     pool, imn = short.pool, cache.model.imn
     entries = [pool.entries[row] for row in short.rows]
-    candidates = cache.messages([turns_read(entry)[-1] if pool.kind == "faq" else entry.reply for entry in entries])
+    candidates = cache.messages([text_matched(entry) for entry in entries])
     turns = len(pool.query.messages)
     encoded = encoded_of(cache.model, pool.query.messages + candidates)
     numbers = turns + np.arange(len(entries))

@@ -55,6 +55,11 @@ def turns_read(entry: Entry) -> tuple[str, ...]:
     return (unclosed(entry.question),) if entry.kind == "faq" else entry.context
 
 
+def text_matched(entry: Entry) -> str:
+    """What IMN compares with the conversation: an FAQ's question, or a logged reply."""
+    return turns_read(entry)[-1] if entry.kind == "faq" else entry.reply
+
+
 def vectors_of(profiles: Sequence[Profile]) -> Tensor:
     """Unit vectors [profiles, 5, width]"""
     return normalize(torch.from_numpy(np.stack([profile.vectors for profile in profiles])).float(), dim=2)
