@@ -122,7 +122,8 @@ class Bot:
         if candidates and confidence >= threshold:
             return Reply(candidates[0].text, candidates[0].text, confidence, candidates, (), times)
         decline = settings.decline_zh or DECLINE_ZH if is_chinese(turns[-1]) else settings.decline_en or DECLINE_EN
-        return Reply(None, decline, confidence, candidates, tuple(ranking.close_questions[:_SUGGESTIONS]), times)
+        suggestions = tuple(ranking.close_questions[:_SUGGESTIONS])
+        return Reply(None, decline, confidence, candidates, suggestions, times, action="decline")
 
     def answer_all(self, histories: Iterable[Sequence[str]]) -> Iterator[Reply]:
         """`answer` for each history, with their messages encoded side by side."""

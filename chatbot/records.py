@@ -7,6 +7,7 @@ from typing import Literal, TypeVar
 
 Kind = Literal["faq", "log"]
 KINDS: tuple[Kind, ...] = ("faq", "log")
+Action = Literal["answer", "clarify", "courtesy", "handoff", "decline"]
 
 # Called with a stage's name, the work done and the stage's total.
 Progress = Callable[[str, float, float], None]
@@ -25,7 +26,8 @@ def digest(*texts: str) -> int:
 class Entry:
     """A reply and the turns that led to it, oldest first.
 
-    Speakers alternate, and the last turn is the one answered. An FAQ entry has one turn.
+    Speakers alternate, and the last turn is the one answered. An FAQ entry has one turn, or three if it is a
+    follow-up: a question of the entry that it follows, that entry's reply, and its own question.
     """
 
     context: tuple[str, ...]
@@ -37,6 +39,10 @@ class Entry:
     held: str = ""  # why the reply waits for the owner's review; empty when it is served
     id: int = 0  # set by the store, and kept through edits
     edited: bool = False
+    wordings: tuple[str, ...] = ()  # of the same reply, used only to avoid repeating it
+    markdown: bool = False  # otherwise the reply is plain text
+    category: str = ""
+    group: str = ""  # shared by the questions that a file itself gives as one entry, such as an intent's
 
     @property
     def question(self) -> str:
@@ -62,6 +68,7 @@ class Source:
     layout: str  # how it was read, in words
     entries: list[Entry]
     skipped: list[Skipped] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # sentences for the summary: what was ignored or assumed
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,6 +104,8 @@ class Reply:
     suggestions: tuple[str, ...] = ()  # FAQ questions to offer with a decline
     milliseconds: dict[str, float] = field(default_factory=dict)  # time per stage
     turn: int | None = None  # the exchange's number in its stored conversation
+    action: Action = "answer"
+    matched: str | None = None  # the stored question that was answered, for an FAQ entry
 
 
 @dataclass(frozen=True, slots=True)

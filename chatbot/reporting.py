@@ -27,6 +27,7 @@ def summarise(source: Source) -> list[str]:
     return [
         f"{Path(source.name).name}: {len(source.entries):,} entries{skipped}. Read as {source.layout}.",
         *_some([f"  line {each.row} skipped: {each.reason}" for each in source.skipped]),
+        *(f"  {note}" for note in source.notes),
     ]
 
 

@@ -14,3 +14,5 @@ class ReadOptions:
     text_column: str | None = None
     time_column: str | None = None
     assistant: str | None = None  # the speakers whose messages become replies, separated by commas
+    encoding: str | None = None  # of text files; detected if not given
+    base_url: str | None = None  # where a folder of articles is published
