@@ -23,8 +23,14 @@ SECRET_MIN_CHARACTERS = 12
 # Imported files. Sizes count bytes after decompression.
 FILE_BYTES = 512 * 2**20
 BENCHMARK_BYTES = 4 * 2**30  # these files are streamed
-WORKBOOK_BYTES = 256 * 2**20
+ARCHIVE_BYTES = 256 * 2**20  # a workbook, a Word file or a zip file, unzipped; a PDF
+ARCHIVE_FILES = 20_000
 WORKBOOK_CELLS = 10_000_000
+PAGE_BYTES = 16 * 2**20  # one Markdown, HTML or plain-text document, or a Word file's text
+PAGE_NESTING = 128  # HTML elements
+PDF_PAGES = 1_000
+PDF_CONTENT_BYTES = 64 * 2**20  # everything but pictures
+FOLLOW_UP_ENTRIES = 200_000  # from another bot's export: each question counts once for every entry that it follows
 YAML_BYTES = 32 * 2**20
 FILE_LINES = 10_000_000
 BENCHMARK_LINE_CHARACTERS = 1_000_000

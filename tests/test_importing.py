@@ -246,7 +246,7 @@ def test_folders_expand_and_pass_over_notes_and_hidden_files(tmp_path):
         ("chats.csv", "session,role,text,time\n1,user,Hi,soon\n", "line 2: 'soon' is not a time"),
         ("x.yml", "conversations:\n- - 'open\n", "line 3: not valid YAML"),
         ("faq.xlsx", "question,answer", "not a readable workbook"),
-        ("faq.pdf", "question,answer", "Save it as one of"),
+        ("faq.odt", "question,answer", "Save it as one of"),
     ],
 )
 def test_bad_files_are_refused_by_name_and_line(read, name, content, message):
@@ -267,6 +267,6 @@ def test_missing_damaged_and_empty_paths(tmp_path):
 def test_text_formats_load_no_spreadsheet_or_yaml_library():
     code = (
         "import sys, chatbot.starter, chatbot.sources.reading as reading; reading.read_sources(chatbot.starter.FILES);"
-        "print({'openpyxl', 'yaml'} & set(sys.modules))"
+        "print({'openpyxl', 'yaml', 'lxml', 'pydantic'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

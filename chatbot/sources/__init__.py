@@ -1,1 +1,1 @@
-"""Reads FAQ tables, chat logs and benchmark files into entries. Start at `reading.read_sources`."""
+"""Reads tables, documents, other bots' exports, logs and benchmarks into entries. Start at `reading.read_sources`."""

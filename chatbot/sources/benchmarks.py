@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 from chatbot.errors import ChatbotError
 from chatbot.records import Group
-from chatbot.sources.columns import header_key
+from chatbot.sources.delimited import csv_rows
 from chatbot.sources.dialogues import Collector
 from chatbot.sources.files import UnknownLayoutError, stream_lines, suffix_of
-from chatbot.sources.tables import csv_rows
+from chatbot.sources.headers import header_key
 
 _CJK = "\u3000-\u303f\u3400-\u9fff\uff00-\uffef"
 _SEGMENT_GAP = re.compile(f" (?:(?<=[{_CJK}] ) *|(?=[{_CJK}]))")

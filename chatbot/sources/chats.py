@@ -1,73 +1,117 @@
 """Chat exports: one message a row."""
 
-from collections.abc import Iterable
-from pathlib import Path
+import re
+from collections.abc import Sequence
 
-from chatbot.errors import ChatbotError
-from chatbot.sources.columns import ChatColumns, Header, Row
-from chatbot.sources.dialogues import Collector, Message
-from chatbot.sources.times import seconds_of
+from chatbot.sources import headers, marks
+from chatbot.sources.columns import Cell, ChatColumns, Header, Row
+from chatbot.sources.dialogues import Collector
+from chatbot.sources.faqs import note_ignored
+from chatbot.sources.headers import header_key
+from chatbot.sources.markup import ColumnText
+from chatbot.sources.ordering import in_order, readings_of, threads
+from chatbot.sources.speakers import Message, Role, role_of, without_handles
+
+_FLAGS = headers.FROM_CUSTOMER + headers.FROM_AGENT
 
 
-def add_chat_rows(collector: Collector, header: Header, columns: ChatColumns, rows: Iterable[Row]) -> str:
+def add_chat_rows(
+    collector: Collector, header: Header, columns: ChatColumns, rows: Sequence[Row], verbatim: bool
+) -> str:
+    """`verbatim` is for this program's own exports, whose texts need no cleaning."""
+    marking = _marking_columns(header, columns, rows)
+    texts = ColumnText(collector, () if verbatim else (cells[columns.text] for _, cells in rows))
     conversations: dict[str, list[Message]] = {}
-    times: dict[int, str] = {}
     for line, cells in rows:
-        conversation, speaker = cells[columns.conversation].strip(), cells[columns.speaker].strip()
-        needed = {"conversation id": conversation, "speaker": speaker, "message": cells[columns.text].strip()}
+        conversation = "all" if columns.conversation is None else cells[columns.conversation].strip()
+        speaker, role = _speaker(collector, header, columns, cells)
+        text, markdown = texts.read(cells[columns.text], line)
+        if any(cells[at] in values for at, values in marking.items()) or (not verbatim and marks.is_note_text(text)):
+            role = "ignored"
+        needed = {"conversation id": conversation, "speaker": speaker or role, "message": text.strip()}
         if empty := next((name for name, value in needed.items() if not value), None):
             collector.skip(line, f"empty {empty}")
-            continue
-        conversations.setdefault(conversation, []).append(Message(speaker, cells[columns.text], line))
-        if columns.time is not None and (time := cells[columns.time].strip()):
-            times[line] = time
-    readings = _readings(collector.path, times)
-    for messages in conversations.values():
-        collector.add_messages(_in_time_order(collector.path, messages, readings), messages[0].row)
-    order = "in file order" if columns.time is None else f"ordered by {header.name(columns.time)}"
+            if empty != "message" or columns.conversation is not None:  # a picture still links its neighbours
+                continue
+        message = Message(speaker, text if verbatim else without_handles(text), line, role, markdown)
+        conversations.setdefault(conversation, []).append(message)
+
+    times = {line: time for line, cells in rows if (time := _time([cells[at] for at in columns.times]))}
+    readings = readings_of(collector.path, times)
+    links = (
+        {line: (_id(cells[link[0]]) or f"line {line}", _id(cells[link[1]])) for line, cells in rows}
+        if (link := columns.link)
+        else {}
+    )
+    linked = columns.conversation is None or (not times and _mostly_linked(links, len(conversations)))
+    if linked:
+        for messages in conversations.values():
+            for chain, known in threads(sorted(messages, key=lambda each: readings[-1].get(each.row, 0)), links):
+                collector.add_messages(chain, chain[known].row, known)
+    else:
+        for messages in in_order(collector, list(conversations.values()), readings):
+            collector.add_messages(messages, min(message.row for message in messages))
+
+    grouping = [*([] if columns.conversation is None else [columns.conversation]), *(link if link and linked else ())]
+    note_ignored(collector, header, {*grouping, *columns.speakers, columns.text, *columns.times, *marking}, rows)
+    if marking:
+        collector.note(f"Private notes and system messages are marked under {header.listed(marking)}.")
+    order = f"ordered by {header.listed(columns.times)}" if columns.times else "in file order"
     return (
-        f"chat export with conversations in {header.name(columns.conversation)}, speakers in "
-        f"{header.name(columns.speaker)} and messages in {header.name(columns.text)}, {order}"
+        f"chat export with conversations in {header.listed(grouping)}, speakers in {header.listed(columns.speakers)} "
+        f"and messages in {header.name(columns.text)}, {'each after the one it replies to' if linked else order}"
     )
 
 
-def _readings(path: Path, times: dict[int, str]) -> list[dict[int, float]]:
-    """The times by line, for each of day-first and month-first that fits the whole column."""
-    readings, faults = [], []
-    for day_first in (True, False):
-        reading = {}
-        for line, time in times.items():
-            if (seconds := seconds_of(time, day_first)) is None:
-                faults.append(line)
-                break
-            reading[line] = seconds
-        else:
-            readings.append(reading)
-    if not readings:
-        raise ChatbotError(
-            f"{path}, line {max(faults)}: {times[max(faults)][:40]!r} is not a time, or not written like the others. "
-            "Write it like 2024-03-31 14:05:00, or remove the column to keep the file's order."
-        )
-    return readings
+def _marking_columns(header: Header, columns: ChatColumns, rows: Sequence[Row]) -> dict[int, set[str]]:
+    """The columns that mark private notes or system messages, each with the values that do."""
+    marking = {}
+    for at, name in enumerate(header.names):
+        if at not in (columns.text, columns.conversation, *columns.times):
+            values = {value for value in {cells[at] for _, cells in rows} if marks.marks_note(name, value)}
+            if values:
+                marking[at] = values
+    return marking
 
 
-def _in_time_order(path: Path, messages: list[Message], readings: list[dict[int, float]]) -> list[Message]:
-    """One conversation, oldest first. If a message has no time, the file's order stands."""
-    if any(message.row not in readings[0] for message in messages):
-        return messages
-    orders = {_order([reading[message.row] for message in messages]) for reading in readings}
-    if tuple(range(len(messages))) in orders:
-        return messages
-    if len(orders) > 1:
-        raise ChatbotError(
-            f"{path}, line {messages[0].row}: the order of this conversation depends on whether its dates start "
-            "with the day or the month. Write times like 2024-03-31 14:05:00."
-        )
-    return [messages[place] for place in orders.pop()]
+def _speaker(collector: Collector, header: Header, columns: ChatColumns, cells: list[str]) -> tuple[str, Role | None]:
+    """The speaker's name or label, and the side if any of the columns about the speaker shows it."""
+    labels: list[str] = []
+    roles: list[Role | None] = []
+    for at in columns.speakers:
+        label, key = cells[at].strip(), header_key(header.names[at])
+        if key in _FLAGS and (flag := marks.yes_or_no(label)) is not None:
+            # A flag is surer than a name: "@AppleSupport fan" is no agent.
+            roles.insert(0, "user" if flag == (key in headers.FROM_CUSTOMER) else "assistant")
+        elif label:
+            labels.append(label)
+            roles.append(role_of(label, None))
+    speaker = " / ".join(labels)
+    if assistants := collector.options.assistant:
+        named = {role_of(label, assistants) for label in labels} or set(roles)
+        return speaker, next((role for role in ("assistant", "ignored", "user") if role in named), None)
+    if "ignored" in roles:
+        return speaker, "ignored"
+    return speaker, next(filter(None, roles), None)
 
 
-def _order(moments: list[float]) -> tuple[int, ...]:
-    places = range(len(moments))
-    # In a newest-first export, messages of the same minute are newest first too.
-    newest_first = moments[0] > moments[-1] and moments == sorted(moments, reverse=True)
-    return tuple(reversed(places) if newest_first else sorted(places, key=moments.__getitem__))
+def _time(cells: list[str]) -> str:
+    """One text from a time, or from a date and a time."""
+    parts = [cell.moment if isinstance(cell, Cell) and cell.moment else cell.strip() for cell in cells]
+    if len(parts) < 2 or not all(parts):
+        return parts[-1] if parts else ""
+    date, time = parts
+    if re.search(r"\d{4}|\d[/-]\d+[/-]\d", re.sub(r"[.+-]\d{3,}", "", time)) or ":" not in time.replace(
+        "：", ":"
+    ).replace("时", ":"):
+        return time  # it has a date of its own, or is a number
+    return f"{re.sub(r'[ T]00:00(:00)?$', '', date)} {time}"
+
+
+def _id(cell: str) -> str:
+    return cell.strip().removesuffix(".0")  # pandas writes a column of ids with gaps as floats
+
+
+def _mostly_linked(links: dict[int, tuple[str, str]], conversations: int) -> bool:
+    """Some chats link only the odd message that quotes another."""
+    return bool(links) and sum(bool(parent) for _, parent in links.values()) >= max(len(links) - conversations, 1)

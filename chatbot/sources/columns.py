@@ -1,46 +1,26 @@
 """Finds a table's header row, and what each column holds."""
 
 import re
-import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from chatbot import limits
+from chatbot.sources import headers
+from chatbot.sources.headers import header_key, header_words, letters
 from chatbot.sources.options import ReadOptions
+from chatbot.sources.questions import is_question
+from chatbot.sources.speakers import role_of
 
 HEADER_SEARCH_ROWS = 30
 
-# Headers in order of preference, as `header_key` writes them.
-QUESTION = (
-    "question questions q faqquestion questiontext userquestion customerquestion standardquestion faq query prompt "
-    "utterance utterances instruction input request patterns pattern "
-    "问题 标准问题 标准问 标准问法 常见问题 用户问题 客户问题 问题描述 问题标题 提问 问句 问法 问 問題 標準問題 提問 問"
-)
-ANSWER = (
-    "answer answers a faqanswer answertext standardanswer reply response responses completion output solution "
-    "答案 标准答案 回答 回复 答复 解答 答案内容 回复内容 客服回复 话术 答 標準答案 回覆 回復 答覆"
-)
-CONVERSATION = (
-    "conversationid conversation sessionid session dialogueid dialogid dialogue dialog chatid chat threadid thread "
-    "ticketid ticket convid caseid 会话id 会话编号 会话号 会话 对话id 对话编号 对话 工单号 工单id 會話id 會話編號 "
-    "對話id id"
-)
-SPEAKER = (
-    "role speaker senderrole sendertype authorrole authortype sender author from who direction participant "
-    "角色 发言人 说话人 发送者 发送人 发送方 发言者 身份 發言人 發送者"
-)
-TEXT = (
-    "text message content messagetext messagebody body utterance msg value exportedtext "
-    "内容 消息内容 消息 聊天内容 对话内容 发言内容 文本 內容 訊息 訊息內容"
-)
-TIME = "time timestamp datetime createdat sentat created sent date 时间 发送时间 消息时间 创建时间 时间戳 日期 時間"
 
-_NUMBERED_QUESTION = re.compile(r"(question|q|utterance|问题|问法|問題)\d+")
-_PHRASINGS = re.compile(
-    r"((alternat(iv)?e|alt|similar|other)(question|phrasing)?|phrasing|paraphrase|variant|variation|questionvariant)s?\d*"
-    r"|(相似|扩展|其他|类似|擴展)[问問][题法句題]?\d*"
-)
+class Cell(str):
+    """A cell that holds more than the text that it shows."""
+
+    link = ""
+    moment = ""  # a date or time in full, whichever part of it is shown
+    parts: tuple[str, ...] = ()  # the items of a list, which the text has on separate lines
 
 
 class Row(NamedTuple):
@@ -52,15 +32,18 @@ class Row(NamedTuple):
 class FaqColumns:
     questions: tuple[int, ...]  # one question a cell
     phrasings: tuple[int, ...]  # any number of questions a cell
-    answer: int
+    answers: tuple[int, ...]  # every column that could be the answer
+    category: int | None = None
+    chosen: bool = False  # the user named the answer's column
 
 
 @dataclass(frozen=True)
 class ChatColumns:
-    conversation: int
-    speaker: int
+    conversation: int | None
+    link: tuple[int, int] | None  # a message's id, and the id of the one that it replies to
+    speakers: tuple[int, ...]  # in order of preference
     text: int
-    time: int | None
+    times: tuple[int, ...]  # a time, or a date and a time
 
 
 @dataclass(frozen=True)
@@ -68,62 +51,157 @@ class Header:
     names: list[str]
     columns: FaqColumns | ChatColumns
     rows_above_data: int
+    hidden: Collection[int] = ()  # such a column may mark a row as a draft, but its text is never used
 
     def name(self, column: int) -> str:
-        return repr(self.names[column].strip()) if self.rows_above_data else f"column {column + 1}"
+        name = self.names[column].strip() if self.rows_above_data else ""
+        return repr(name[:60]) if name else f"column {column + 1}"
+
+    def listed(self, columns: Collection[int]) -> str:
+        return ", ".join(map(self.name, sorted(columns)))
 
 
-def header_key(name: str) -> str:
-    """A header without case, spacing, punctuation or a bracketed remark: `Question (required)*` is `question`."""
-    return _letters(re.sub(r"(?<=\S)\s*[(（][^()（）]*[)）]", "", name[:200]))
-
-
-def find_header(rows: Sequence[Row], options: ReadOptions) -> Header | None:
+def find_header(rows: Sequence[Row], options: ReadOptions, hidden: Collection[int] = ()) -> Header | None:
     """The first of a table's opening rows that names the needed columns; rows above it are titles."""
     for place, row in enumerate(rows[:HEADER_SEARCH_ROWS]):
         names = row.cells[: limits.TABLE_COLUMNS]  # spreadsheets may pad a row with thousands of empty cells
-        if columns := find_columns(names, options):
-            return Header(names, columns, place + 1)
-    width = min(max((len(row.cells) for row in rows), default=0), limits.TABLE_COLUMNS)
-    numbers = [str(number + 1) for number in range(width)]
+        if columns := find_columns(["" if at in hidden else name for at, name in enumerate(names)], options):
+            return Header(names, columns, place + 1, hidden)
+    numbers = _numbers(rows)
     columns = find_columns(numbers, options)
-    return Header(numbers, columns, 0) if columns else None
+    return Header(numbers, columns, 0, hidden) if columns else None
+
+
+def find_pairs(rows: Sequence[Row], hidden: Collection[int] = (), sure: bool = False) -> Header | None:
+    """Two columns of text with no header, as question and answer. To be `sure`, most must read as questions."""
+    filled = [[at for at, cell in enumerate(row.cells) if cell.strip() and at not in hidden] for row in rows]
+    places = [place for place, columns in enumerate(filled) if len(columns) == 2]
+    if not places or any(len(columns) > 2 for columns in filled[: places[0]]):
+        return None
+    left, right = filled[places[0]]
+    pairs = [
+        (rows[at].cells[left].strip(), rows[at].cells[right].strip()) for at in places if filled[at] == [left, right]
+    ]
+    questions, answers = zip(*pairs, strict=True)
+    asked, asked_back = sum(map(is_question, questions)), sum(map(is_question, answers))
+    if len(pairs) * 2 < len(rows) or asked_back > max(asked, len(pairs) / 2):
+        return None
+    if asked * 2 < len(pairs) and (sure or not _is_prose(questions, answers)):
+        return None
+    if not is_question(questions[0]) and all(re.fullmatch(r"[^\d.!?。！？]{1,20}", cell) for cell in pairs[0]):
+        return None  # probably a header, in words that are not known
+    numbers = [str(number + 1) for number in range(max([right, *hidden]) + 1)][: limits.TABLE_COLUMNS]
+    return Header(numbers, FaqColumns((left,), (), (right,), chosen=True), 0, hidden) if right < len(numbers) else None
 
 
 def find_columns(names: Sequence[str], options: ReadOptions) -> FaqColumns | ChatColumns | None:
     faq, chat = _faq_columns(names, options), _chat_columns(names, options)
-    return (chat or faq) if options.speaker_column or options.text_column else (faq or chat)
+    # Only the usual headers make a chat export an FAQ: "question type" and "first response" are no reason.
+    plainly_faq = faq and any(header_key(names[at]) in (*headers.ANSWER, *headers.SHORT_ANSWER) for at in faq.answers)
+    if options.speaker_column or options.text_column or not (plainly_faq or options.answer_column):
+        return chat or faq
+    return faq or chat
+
+
+def _numbers(rows: Sequence[Row]) -> list[str]:
+    width = min(max((len(row.cells) for row in rows), default=0), limits.TABLE_COLUMNS)
+    return [str(number + 1) for number in range(width)]
+
+
+def _is_prose(questions: Sequence[str], answers: Sequence[str]) -> bool:
+    """Not a list of ids, word counts or speakers."""
+    worded = sum(
+        any(map(str.isalpha, one)) and any(map(str.isalpha, other))
+        for one, other in zip(questions, answers, strict=True)
+    )
+    speakers = sum(len(text.split()) == 1 and bool(role_of(text, None)) for text in questions)
+    return min(worded, len(questions) - speakers) * 2 > len(questions) and len(set(questions)) * 4 > len(questions) * 3
 
 
 def _faq_columns(names: Sequence[str], options: ReadOptions) -> FaqColumns | None:
-    keys = [header_key(name) for name in names]
-    answer = _column(names, options.answer_column, ANSWER)
-    question = _column(names, options.question_column, QUESTION + " question1 q1 问题1 问法1")
-    if answer is None or question is None or question == answer:
+    keys, words = [header_key(name) for name in names], [header_words(name) for name in names]
+    # "Question #" and "Answer (date)" have the keys of a question and an answer, and hold neither.
+    texts = [at for at, name in enumerate(names) if name and not _is_metadata(name)]
+    if options.question_column:
+        asking = _named(names, options.question_column)
+    else:
+        asking = [at for at in _known(names, headers.QUESTION) if at in texts]
+        asking = asking or [at for at in texts if _asks(words[at]) and not headers.PHRASINGS.fullmatch(keys[at])]
+        asking = sorted(asking, key=lambda at: bool(headers.PRIVATE.search(words[at]))) or _known(names, headers.TITLE)
+    if not asking:
         return None
-    others = [at for at in range(len(keys)) if at not in (question, answer)]
+    question = asking[0]
+    if options.answer_column:
+        answers = _named(names, options.answer_column)[:1]
+    else:
+        answers = [at for at in texts if keys[at] in headers.ANSWER or headers.ANSWERS.search(words[at])]
+        answers = answers or _known(names, headers.SHORT_ANSWER)
+        if not _known(names, headers.SPEAKER[:4]):
+            answers = answers or _known(names, headers.BODY)
+    if not (answers := [at for at in answers if at != question]):
+        return None
+    named = options.question_column or options.answer_column or any(_is_usual(names[at]) for at in (question, *answers))
+    if not named and not _are_short(words[question], words[answers[0]]):
+        return None
+    others = [at for at in texts if at != question and at not in answers]
     # A repeated header is another phrasing only if the remark repeats too: "Question (fr)" has its own answer.
-    repeated = [at for at in others if names[at] == names[question] or _NUMBERED_QUESTION.fullmatch(keys[at])]
-    phrasings = [at for at in others if _PHRASINGS.fullmatch(keys[at])]
+    repeated = [at for at in others if names[at] == names[question] or headers.NUMBERED_QUESTION.fullmatch(keys[at])]
+    phrasings = [at for at in others if headers.PHRASINGS.fullmatch(keys[at])]
     if keys[question] in ("questions", "utterances", "patterns"):
-        return FaqColumns(tuple(repeated), (question, *phrasings), answer)
-    return FaqColumns((question, *repeated), tuple(phrasings), answer)
+        phrasings.insert(0, question)
+    else:
+        repeated.insert(0, question)
+    category = next((at for at in _known(names, headers.CATEGORY) if at not in (question, *answers)), None)
+    return FaqColumns(tuple(repeated), tuple(phrasings), tuple(answers), category, bool(options.answer_column))
+
+
+def _is_usual(name: str) -> bool:
+    return header_key(name) in (*headers.QUESTION, *headers.ANSWER, *headers.SHORT_ANSWER, *headers.TITLE)
+
+
+def _are_short(*names: str) -> bool:
+    """Headers, and not a row of text that happens to speak of a question and a reply."""
+    return all(len(words.split()) <= 3 if words.isascii() else len(words) <= 4 for words in names)
+
+
+def _is_metadata(name: str) -> bool:
+    """A long remark is an instruction to whoever fills in the column: `Answer (no more than 500 characters)`."""
+    words = header_words(name)
+    instructed = header_key(name) != letters(name) and (len(words.split()) > 2 or len(words) > 16)
+    return bool(headers.METADATA.search(words)) and not instructed and not headers.PUBLIC.search(words)
+
+
+def _asks(words: str) -> bool:
+    return bool(
+        headers.ASKS.search(words) and not headers.ANSWERS.search(words) and not headers.OTHER_ENTRIES.search(words)
+    )
 
 
 def _chat_columns(names: Sequence[str], options: ReadOptions) -> ChatColumns | None:
-    conversation = _column(names, options.conversation_column, CONVERSATION)
-    speaker = _column(names, options.speaker_column, SPEAKER)
-    text = _column(names, options.text_column, TEXT)
-    time = _column(names, options.time_column, TIME)
-    if conversation is None or speaker is None or text is None or (options.time_column and time is None):
+    def found(option: str | None, known: Sequence[str]) -> list[int]:
+        return _named(names, option) if option else _known(names, known)
+
+    ids, parents = _known(names, headers.MESSAGE_ID), _known(names, headers.REPLY_TO)
+    link = (ids[0], parents[0]) if ids and parents else None
+    conversations = found(
+        options.conversation_column, headers.CONVERSATION + (() if link or _known(names, headers.TITLE) else ("id",))
+    )
+    speakers = found(options.speaker_column, headers.SPEAKER + headers.FROM_CUSTOMER + headers.FROM_AGENT)
+    texts, clocks = found(options.text_column, headers.TEXT), found(options.time_column, headers.TIME)
+    if not (conversations or link) or not speakers or not texts or (options.time_column and not clocks):
         return None
-    return ChatColumns(conversation, speaker, text, time)
+    if options.conversation_column and not conversations:
+        return None
+    times = tuple(dict.fromkeys(_known(names, headers.DATE)[:1] + clocks[:1]))
+    return ChatColumns(conversations[0] if conversations else None, link, tuple(speakers), texts[0], times)
 
 
-def _column(names: Sequence[str], option: str | None, known: str) -> int | None:
-    keys = [_letters(name) if option else header_key(name) for name in names]
-    return next((keys.index(key) for key in ([_letters(option)] if option else known.split()) if key in keys), None)
+def _known(names: Sequence[str], known: Sequence[str]) -> list[int]:
+    """The columns with a known header, in order of preference."""
+    keys = [header_key(name) for name in names]
+    return sorted((at for at, key in enumerate(keys) if key in known), key=lambda at: known.index(keys[at]))
 
 
-def _letters(name: str) -> str:
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name[:200]).casefold())
+def _named(names: Sequence[str], option: str) -> list[int]:
+    exact = [at for at, name in enumerate(names) if name.strip() == option.strip()]
+    return exact or [at for at, name in enumerate(names) if name and letters(name) == letters(option)]

@@ -3,15 +3,19 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from chatbot import limits
 from chatbot.errors import ChatbotError
-from chatbot.sources.columns import Header, Row, find_columns
-from chatbot.sources.dialogues import Collector, Message
+from chatbot.sources import marks
+from chatbot.sources.bots.qnamaker import add_qna_documents
+from chatbot.sources.columns import Cell, Header, Row, find_columns
+from chatbot.sources.dialogues import Collector
 from chatbot.sources.files import UnknownLayoutError, read_text, suffix_of, too_deep, too_wide
+from chatbot.sources.headers import REPLY_TO, header_key
+from chatbot.sources.speakers import Message, without_handles
 from chatbot.sources.tables import add_rows
 
 CONVERSATION_KEYS = ("messages", "turns", "conversations", "conversation", "dialogue", "dialog", "utterances")
@@ -21,9 +25,9 @@ TEXT_KEYS = ("content", "value", "text", "utterance", "message", "body")
 _NOT_BLANK = re.compile(r"\S")
 
 
-def json_values(path: Path) -> Iterator[tuple[int, Any]]:
+def json_values(path: Path, encoding: str | None = None) -> Iterator[tuple[int, Any]]:
     """Each top-level value with its first line, so one document and JSON lines read alike. Numbers stay text."""
-    text = read_text(path)
+    text = read_text(path, encoding=encoding)
     one_document = suffix_of(path) == ".json"
     decoder = json.JSONDecoder(parse_int=str, parse_float=str)
     line, counted, end = 1, 0, 0
@@ -45,14 +49,18 @@ def json_values(path: Path) -> Iterator[tuple[int, Any]]:
 
 
 def read_json(collector: Collector) -> str:
-    return add_records(collector, json_values(collector.path))
+    return add_records(collector, json_values(collector.path, collector.options.encoding))
 
 
 def add_records(collector: Collector, values: Iterable[tuple[int, Any]]) -> str:
     """Adds every conversation, and reads the remaining records as the rows of one table."""
+    values = iter(values)
+    opening = list(islice(values, 2))
+    if len(opening) == 1 and (layout := _add_export(collector, opening[0][1])):
+        return layout
     layouts: dict[str, None] = {}
     flat: list[tuple[int, dict[str, Any]]] = []
-    for row, record in _records(values):
+    for row, record in _records(chain(opening, values)):
         items = _conversation(record)
         if items is None and isinstance(record, dict):
             flat.append((row, record))
@@ -67,6 +75,22 @@ def add_records(collector: Collector, values: Iterable[tuple[int, Any]]) -> str:
     if flat:
         layouts[_add_flat(collector, flat)] = None
     return " and ".join(layouts) or "JSON"
+
+
+def _add_export(collector: Collector, document: Any) -> str | None:
+    """Adds the document if it is another bot's export."""
+    if isinstance(document, list) and document and isinstance(document[0], dict) and "tag" in document[0]:
+        document = {"intents": document} if "patterns" in document[0] else None
+    if not isinstance(document, dict):
+        return None
+    if key := next((key for key in ("qnaDocuments", "qnaList") if key in document), None):
+        return add_qna_documents(collector, document[key])
+    intents = document.get("intents")
+    if isinstance(intents, list) and intents and isinstance(intents[0], dict) and "question" not in intents[0]:
+        from chatbot.sources.bots.tutorial import add_intents_file
+
+        return add_intents_file(collector, document)
+    return None
 
 
 def _records(values: Iterable[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
@@ -100,6 +124,7 @@ def _conversation(record: Any) -> list[Any] | None:
         is_message = not first.keys().isdisjoint(SPEAKER_KEYS) and first.keys().isdisjoint(CONVERSATION_KEYS[:3])
         # A list of messages that each name their conversation is a chat export, not one conversation.
         is_export = is_message and len(first) > 2 and any(_is_conversation_id(key) for key in first)
+        is_export = is_export or (items is record and any(header_key(key) in REPLY_TO for key in first))
         return items if is_message and not is_export else None
     return items if isinstance(first, str) else None
 
@@ -111,12 +136,18 @@ def _is_conversation_id(key: str) -> bool:
 def _message(item: Any, path: Path, row: int) -> Message:
     if isinstance(item, dict):
         speaker, text = item.get("role"), item.get("content")
-        if type(speaker) is str and type(text) is str:
+        if type(speaker) is str and type(text) is str and len(item) == 2:
             return Message(speaker, text, row)
         speaker = next((item[key] for key in SPEAKER_KEYS if key in item), None)
         key = next((key for key in TEXT_KEYS if key in item), None)
         if isinstance(speaker, str) and (key or "tool_calls" in item or "function_call" in item):
-            return Message(speaker, _text(item.get(key)), row)
+            text = _text(item.get(key))
+            fields = [
+                (name, str(value)) for name, value in item.items() if name != key and isinstance(value, str | bool)
+            ]
+            if marks.is_note_text(text) or any(marks.marks_note(name, value) for name, value in fields):
+                return Message(speaker, text, row, "ignored")
+            return Message(speaker, without_handles(text), row)
     raise ChatbotError(f'{path}, line {row}: a message is not like {{"role": "user", "content": "…"}}. Correct it.')
 
 
@@ -129,6 +160,14 @@ def _text(content: Any) -> str:
     return "" if content is None else str(content)
 
 
+def _cell(value: Any) -> str:
+    if not isinstance(value, list):
+        return _text(value)
+    cell = Cell(_text(value))
+    cell.parts = tuple(map(_text, value))
+    return cell
+
+
 def _add_flat(collector: Collector, records: list[tuple[int, dict[str, Any]]]) -> str:
     names = list(dict.fromkeys(chain.from_iterable(record for _, record in records)))
     if len(names) > limits.TABLE_COLUMNS:
@@ -136,7 +175,7 @@ def _add_flat(collector: Collector, records: list[tuple[int, dict[str, Any]]]) -
     columns = find_columns(names, collector.options)
     if columns is None:
         raise _unknown_shape(collector.path, records[0][0])
-    rows = (Row(row, [_text(record.get(name)) for name in names]) for row, record in records)
+    rows = (Row(row, [_cell(record.get(name)) for name in names]) for row, record in records)
     return add_rows(collector, Header(names, columns, 1), chain([Row(0, names)], rows))
 
 

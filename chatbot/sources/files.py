@@ -3,6 +3,8 @@
 import gzip
 import io
 import re
+import warnings
+import zipfile
 import zlib
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
@@ -23,6 +25,10 @@ _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 class UnknownLayoutError(ChatbotError):
     """The file is readable, but is none of the known layouts."""
+
+
+class NoEntriesError(ChatbotError):
+    """The file's layout is known, but nothing in it can be served."""
 
 
 def suffix_of(path: Path) -> str:
@@ -62,20 +68,59 @@ def read_bytes(path: Path, limit: int) -> bytes:
         return file.read()
 
 
-def read_text(path: Path, limit: int | None = None) -> str:
+def read_archive(path: Path) -> io.BytesIO:
+    """A zip file, checked against the limits. `zipfile` never returns more than a member's declared size."""
+    data = io.BytesIO(read_bytes(path, limits.ARCHIVE_BYTES))
+    members = zipfile.ZipFile(data).infolist()
+    if sum(member.file_size for member in members) > limits.ARCHIVE_BYTES:
+        raise too_large(path, limits.ARCHIVE_BYTES)
+    if len(members) > limits.ARCHIVE_FILES:
+        raise LimitError(f"{path} holds more than the limit of {limits.ARCHIVE_FILES:,} files. Split it.")
+    return data
+
+
+@contextmanager
+def parsing(path: Path, kind: str, remedy: str) -> Iterator[None]:
+    """Around a library that has no error type of its own: damage surfaces as a dozen built-in ones."""
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which are not read
+            yield
+    except ChatbotError:
+        raise
+    except Exception:
+        raise ChatbotError(f"{path} is not a readable {kind}. {remedy}") from None
+
+
+def read_text(path: Path, limit: int | None = None, encoding: str | None = None) -> str:
     """The whole file, with every line ending as `\\n`."""
     data = read_bytes(path, limit or limits.FILE_BYTES)
-    matches = from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0, preemptive_behaviour=False)
-    # The library ranks by how tidy the text looks, and can put mojibake above short, valid UTF-8.
-    match = next((match for match in matches if "utf_8" in match.could_be_from_charset), matches.best())
-    if match is None:
-        raise ChatbotError(f"{path} is not text in UTF-8, UTF-16, GB18030 or Windows-1252. Save it as UTF-8.")
-    text = str(match).replace("\r\n", "\n").replace("\r", "\n")
+    text = _decoded_as(encoding, data, path) if encoding else _decoded(data, path)
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     if not text or text.isspace():
         raise UnknownLayoutError(f"{path} is empty. Add rows to it, or name another file.")
     if text.count("\n") > limits.FILE_LINES:
         raise _too_many_lines(path)
     return text
+
+
+def _decoded(data: bytes, path: Path) -> str:
+    matches = from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0, preemptive_behaviour=False)
+    # The library ranks by how tidy the text looks, and can put mojibake above short, valid UTF-8.
+    match = next((match for match in matches if "utf_8" in match.could_be_from_charset), matches.best())
+    if match is None:
+        raise ChatbotError(
+            f"{path} is not text in UTF-8, UTF-16, GB18030 or Windows-1252. Save it as UTF-8, or give --encoding."
+        )
+    return str(match)
+
+
+def _decoded_as(encoding: str, data: bytes, path: Path) -> str:
+    try:
+        return data.decode(encoding)
+    except LookupError:
+        raise ChatbotError(f"{encoding!r} is not an encoding. Give a name such as utf-8, big5 or cp1252.") from None
+    except ValueError:
+        raise ChatbotError(f"{path} is not text in {encoding}. Give another --encoding, or none.") from None
 
 
 def split_lines(text: str) -> Iterator[str]:
@@ -122,8 +167,8 @@ def too_long(path: Path, row: int) -> LimitError:
     )
 
 
-def too_deep(path: Path, row: int) -> LimitError:
-    return LimitError(f"{path}, line {row}: nested deeper than the limit of {limits.NESTING} levels. Flatten it.")
+def too_deep(path: Path, row: int, limit: int = limits.NESTING) -> LimitError:
+    return LimitError(f"{path}, line {row}: nested deeper than the limit of {limit} levels. Flatten it.")
 
 
 def too_wide(path: Path, row: int) -> LimitError:

@@ -1,81 +1,50 @@
-"""Delimited text to rows, and any table's rows to entries."""
+"""Any table's rows to entries: sends them to the reader that their header calls for."""
 
-import csv
-from collections import deque
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from itertools import chain, islice
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
-from typing import Literal
 
 from chatbot import limits
-from chatbot.errors import ChatbotError
+from chatbot.sources.bots.qnamaker import add_qna_rows, is_qna_table
 from chatbot.sources.chats import add_chat_rows
-from chatbot.sources.columns import HEADER_SEARCH_ROWS, ChatColumns, Header, Row, find_header
+from chatbot.sources.columns import HEADER_SEARCH_ROWS, ChatColumns, Header, Row, find_header, find_pairs
 from chatbot.sources.dialogues import Collector
 from chatbot.sources.exported import add_exported_rows, is_export, unguard
 from chatbot.sources.faqs import add_faq_rows
-from chatbot.sources.files import UnknownLayoutError, read_text, split_lines, suffix_of, too_long, too_wide
-
-DELIMITERS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars", "，": "full-width commas"}
-
-
-def csv_rows(lines: Iterable[str], path: Path, delimiter: str = ",", quoted: bool = True) -> Iterator[Row]:
-    """The rows that hold something, each with the line that it starts on."""
-    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    reader = csv.reader(lines, delimiter=delimiter, quoting=quoting, strict=True, skipinitialspace=True)
-    line = 1
-    try:
-        for cells in reader:
-            if any(map(str.strip, cells)):
-                yield Row(line, cells)
-            line = reader.line_num + 1
-    except csv.Error as error:
-        if "field limit" in str(error):
-            raise too_long(path, line) from None
-        raise ChatbotError(
-            f'{path}, line {line}: unbalanced quotation marks. Enclose the cell in " and write each " in it as "".'
-        ) from None
+from chatbot.sources.files import UnknownLayoutError, suffix_of, too_wide
+from chatbot.sources.options import ReadOptions
 
 
-def read_delimited(collector: Collector) -> str:
-    """Reads a CSV or TSV file, and says how. The delimiter is the one under which a header appears."""
-    path, text = collector.path, read_text(collector.path)
-    widest: list[Row] = []
-    for delimiter, name in DELIMITERS.items():
-        opening: list[Row] = []
-        with suppress(ChatbotError):  # a wrong delimiter upsets the quoting; a real fault comes up again below
-            opening.extend(islice(csv_rows(split_lines(text), path, delimiter), HEADER_SEARCH_ROWS))
-        if header := find_header(opening, collector.options):
-            quoted = delimiter != "\t" or _quotes_balance(text, path)
-            rows = csv_rows(split_lines(text), path, delimiter, quoted)
-            return f"{add_rows(collector, header, rows)}, separated by {name}"
-        widest = max(widest, opening, key=lambda rows: len(rows[0].cells) if rows else 0)
-    raise no_header(path, widest)
+def table_header(collector: Collector, rows: Sequence[Row], hidden: Collection[int], sure: bool) -> Header | None:
+    """The header of rows that are already split into cells. `sure` is as in `find_pairs`."""
+    opening = rows[:HEADER_SEARCH_ROWS]
+    header = find_header(opening, collector.options, hidden)
+    return header or (find_pairs(opening, hidden, sure) if pairs_allowed(collector.options) else None)
 
 
-def read_table(collector: Collector, rows: Iterator[Row]) -> str:
-    """Reads rows that are already split into cells, and says how."""
-    opening = list(islice(rows, HEADER_SEARCH_ROWS))
-    header = find_header(opening, collector.options)
-    if header is None:
-        raise no_header(collector.path, opening)
-    return add_rows(collector, header, chain(opening, rows))
+def pairs_allowed(options: ReadOptions) -> bool:
+    """A column that the user named and that is not there is a mistake to report."""
+    return not (options.question_column or options.answer_column or options.speaker_column or options.text_column)
 
 
 def add_rows(collector: Collector, header: Header, rows: Iterable[Row]) -> str:
+    """Adds the rows below the header, and says how they were read."""
     data = _fitted(collector, header, islice(rows, header.rows_above_data, None))
     exported = is_export(header.names)
     if exported and suffix_of(collector.path) in (".csv", ".tsv"):  # the other formats mark text as text
         data = (Row(line, [unguard(cell) for cell in cells]) for line, cells in data)
     if isinstance(header.columns, ChatColumns):
-        return add_chat_rows(collector, header, header.columns, data)
+        return add_chat_rows(collector, header, header.columns, list(data), verbatim=exported)
     if exported:
         return add_exported_rows(collector, header.names, data)
-    return add_faq_rows(collector, header, header.columns, data)
+    if is_qna_table(header.names):
+        return add_qna_rows(collector, header, list(data))
+    if not header.rows_above_data and pairs_allowed(collector.options):
+        collector.note("There is no header, so the two columns were taken for question and answer.")
+    return add_faq_rows(collector, header, header.columns, list(data))
 
 
-def no_header(path: Path, opening: list[Row]) -> UnknownLayoutError:
+def no_header(path: Path, opening: Sequence[Row]) -> UnknownLayoutError:
     line, cells = max(opening, key=lambda row: len(row.cells), default=Row(1, []))
     found = ", ".join(repr(cell[:30]) for cell in cells[:8]) or "nothing"
     return UnknownLayoutError(
@@ -97,12 +66,3 @@ def _fitted(collector: Collector, header: Header, rows: Iterable[Row]) -> Iterat
             collector.skip(line, "the header again")
         else:
             yield Row(line, cells + [""] * (width - len(cells)))
-
-
-def _quotes_balance(text: str, path: Path) -> bool:
-    """Spreadsheets quote tab-separated cells, while scripts write quotation marks as they are."""
-    try:
-        deque(csv_rows(split_lines(text), path, "\t"), maxlen=0)
-    except ChatbotError:
-        return False
-    return True

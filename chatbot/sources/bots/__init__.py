@@ -1,0 +1,1 @@
+"""Other bots' exports. Each reader gives `intents.Intent` records."""
