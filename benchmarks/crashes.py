@@ -99,7 +99,7 @@ def set_up(folder: Path, trains: bool) -> Ledger:
     folder.mkdir()
     ledger = Ledger(folder, trains)
     with Bot.build([write_source(ledger, 0)], ledger.index, minutes=0) as bot:
-        bot.entries.answer(PHRASINGS, "Version 0")
+        bot.entries.add(PHRASINGS[0], "Version 0", questions=PHRASINGS[1:])
         bot.conversations.rate("rated", "", bot.reply(PHRASINGS[0], "rated").turn or 0, -1)
     return ledger
 
@@ -131,7 +131,7 @@ def keep_editing(ledger: Ledger, pipe: Connection) -> None:
     shared = bot.entries.giving(f"Version {ledger.version}")[0].id
     for version in count(ledger.version + 1):
         pipe.send(("stage", "Editing"))
-        bot.entries.edit(shared, reply=f"Version {version}", everywhere=True)
+        bot.entries.edit(shared, reply=f"Version {version}")
         pipe.send(("version", version))
         pipe.send(("stage", "Adding"))
         note = bot.entries.add(f"note {version}", f"Note {version}").id
@@ -184,7 +184,7 @@ def kill_server(ledger: Ledger, wait: float) -> str:
         with Client(port) as client, suppress(*LOST):
             shared = client.ok("GET", "/api/entries?q=version")[0]["id"]
             for version in count(ledger.version + 1):
-                client.ok("PATCH", f"/api/entries/{shared}", {"reply": f"Version {version}", "everywhere": True})
+                client.ok("PATCH", f"/api/entries/{shared}", {"reply": f"Version {version}"})
                 ledger.version = version
                 time.sleep(0.05)
 
@@ -210,7 +210,7 @@ def kill(name: str, ledger: Ledger, chance: random.Random) -> str:
 
 def check(ledger: Ledger, chance: random.Random) -> None:
     with Bot.open(ledger.index) as bot:
-        entries = list(bot.entries.all())
+        entries = list(bot.entries.served())
         imported = 2 * DIALOGUES if ledger.trains else ROWS
         ledger.generation = only_number("Generation", imported, ledger.generation, [e.reply for e in entries])
         ledger.version = only_number("Version", len(PHRASINGS), ledger.version, [e.reply for e in entries])

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Self
 
 from chatbot import limits
 from chatbot.errors import ChatbotError, LimitError
-from chatbot.records import Candidate, Explanation, Progress, Reply, by_reply, no_progress
+from chatbot.records import Candidate, Explanation, Progress, Reply, no_progress
 from chatbot.sources.options import ReadOptions
 from chatbot.store.checks import check_text
 from chatbot.text.folding import is_chinese
@@ -72,15 +72,22 @@ class Bot:
         minutes: float | None = None,
         database: str | None = None,
         options: ReadOptions | None = None,
+        replaces: bool | None = None,
         progress: Progress = no_progress,
     ) -> Self:
-        """Add files or folders to the bot in `index`, or start one. `minutes` bounds training; 0 skips it."""
+        """Add files or folders to the bot in `index`, or start one. `minutes` bounds training; 0 skips it.
+
+        `replaces` overrules the guess whether a file with a new name is the next version of an earlier one.
+        """
         from chatbot.sources.reading import read_sources
 
-        read = read_sources([sources] if isinstance(sources, str | Path) else sources, options or ReadOptions())
+        paths = [sources] if isinstance(sources, str | Path) else sources
+        read = read_sources(paths, options or ReadOptions())
         from chatbot.building import build
+        from chatbot.store.importing import Scope
 
-        report = build(read, Path(index), database, Path(model) if model else None, minutes, progress)
+        scope = Scope.of(paths, read, replaces)
+        report = build(read, Path(index), database, Path(model) if model else None, minutes, progress, scope)
         bot = cls.open(index, database)
         bot.report = report
         return bot
@@ -146,8 +153,9 @@ class Bot:
 
     def examples(self, count: int) -> list[str]:
         """Questions to offer a visitor. They come from the FAQ alone: logs are the owner's."""
-        groups = by_reply(self.entries.search(limit=40 * count, kind="faq", held=False))
-        return [group[0].question for group in groups.values()][:count]
+        entries = self.entries.search(limit=10 * count, kind="faq", held=False)
+        leading = [(entry, entry.questions[0]) for entry in entries]
+        return [first.text for entry, first in leading if not first.follows and first not in entry.unserved][:count]
 
     def refresh(self) -> None:
         """Catch up with the store now, and erase deleted entries from the cache."""

@@ -16,7 +16,8 @@ from chatbot.recall.library import Library
 from chatbot.records import Entry, Kind, Progress, Source
 from chatbot.reporting import BuildReport, summarise
 from chatbot.serving import SHIPPED_FILE, build_lock, cache_folder, fingerprint, model_files, tidy_cache
-from chatbot.store.importing import Import
+from chatbot.store.differences import Import
+from chatbot.store.importing import Scope
 from chatbot.store.store import Store
 from chatbot.training import adapting
 from chatbot.training.inspecting import inspect_faq
@@ -32,6 +33,7 @@ def build(
     model: Path | None,
     minutes: float | None,
     progress: Progress,
+    scope: Scope,
 ) -> BuildReport:
     if minutes is not None and not 0 <= minutes < float("inf"):
         raise ChatbotError(f"The minutes must be 0 or more, not {minutes}.")
@@ -46,14 +48,14 @@ def build(
         except OSError as error:
             raise ChatbotError(f"Cannot write in {index}: {error.strerror}. Choose another --index.") from None
         store = stack.enter_context(Store.open(index, database, create=True))
-        return _Build(store, index, hold_private(sources), progress).run(model, minutes)
+        return _Build(store, index, hold_private(sources), progress, scope).run(model, minutes)
 
 
 class _Build:
-    def __init__(self, store: Store, index: Path, sources: list[Source], progress: Progress) -> None:
-        self.store, self.index, self.sources, self.progress = store, index, sources, progress
+    def __init__(self, store: Store, index: Path, sources: list[Source], progress: Progress, scope: Scope) -> None:
+        self.store, self.index, self.sources, self.progress, self.scope = store, index, sources, progress, scope
         self.checkpoint = index / "cache" / "training.checkpoint"
-        self.planned: Import = store.entries.preview(sources)
+        self.planned: Import = store.entries.preview(sources, scope)
         self.added = {entry.digest: entry for entry in self.planned.added}
         self.report = BuildReport([line for source in sources for line in summarise(source)], self.planned)
 
@@ -82,7 +84,7 @@ class _Build:
             library.publish()
             if "faq" in library.shelves and any(entry.kind == "faq" for entry in self.planned.added):
                 self.report.faq_estimate, self.report.clashes = inspect_faq(library, self._served("faq"), self.progress)
-            self.report.changes = self.store.entries.commit(self.sources, fingerprint(stored), dict(stored))
+            self.report.changes = self.store.entries.commit(self.sources, fingerprint(stored), dict(stored), self.scope)
             self.checkpoint.unlink(missing_ok=True)
             tidy_cache(library, folder)
         return self.report

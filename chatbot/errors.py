@@ -9,6 +9,10 @@ class NotFoundError(ChatbotError):
     """The bot, entry, source or conversation is not there, or is not this visitor's."""
 
 
+class ConflictError(ChatbotError):
+    """What the caller meant to change has been changed by someone else since the caller read it."""
+
+
 class LimitError(ChatbotError):
     """Input is past one of the limits in `chatbot.limits`."""
 

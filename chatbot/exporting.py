@@ -11,22 +11,27 @@ from pathlib import Path
 from typing import TextIO
 
 from chatbot.errors import ChatbotError
-from chatbot.records import Entry
-from chatbot.sources.exported import CHAT_COLUMNS, COLUMNS, cells_of, guard
+from chatbot.sources.exported import CHAT_COLUMNS, COLUMNS, guard, rows_of
 from chatbot.sources.files import suffix_of
+from chatbot.store.round_trip import version_of
+from chatbot.store.state import now
+from chatbot.store.stored import StoredEntry
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".json")
 EXCEL_CELL_CHARACTERS = 32_767
 EXCEL_ROWS = 1_048_576
 
 
-def export_entries(entries: Iterable[Entry], path: Path) -> int:
-    """Writes the format that the suffix names, and returns how many entries there were."""
-    rows = map(cells_of, entries)
+def export_entries(entries: Iterable[StoredEntry], path: Path) -> int:
+    """Writes the format that the suffix names, one row an entry, and returns how many entries there were."""
+    time, numbers = now(), count()
+    rows = (row for entry, _ in zip(entries, numbers, strict=False) for row in rows_of(entry, version_of(entry, time)))
     if suffix_of(path) in (".jsonl", ".json"):
         named = (zip(COLUMNS, row, strict=False) for row in rows)
-        return _write_json(({name: cell for name, cell in row if cell} for row in named), path)
-    return _write_table(COLUMNS, rows, path)
+        _write_json(({name: cell for name, cell in row if cell} for row in named), path)
+    else:
+        _write_table(COLUMNS, rows, path)
+    return next(numbers)
 
 
 def export_conversations(conversations: Iterable[Sequence[str]], path: Path) -> int:

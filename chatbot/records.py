@@ -43,6 +43,8 @@ class Entry:
     markdown: bool = False  # otherwise the reply is plain text
     category: str = ""
     group: str = ""  # shared by the questions that a file itself gives as one entry, such as an intent's
+    follows: int = 0  # for a stored or exported follow-up, the id of the entry that it follows
+    version: str = ""  # in an export: when the entry was exported, and hashes of what it held
 
     @property
     def question(self) -> str:

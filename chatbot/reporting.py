@@ -1,25 +1,24 @@
 """What a build tells the user."""
 
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 
 from chatbot.records import Entry, Source
-from chatbot.store.importing import Import
+from chatbot.store.differences import LISTED, Conflict, Doubt, Edit, Import
+from chatbot.store.importing import place_of
 
 _LISTED = 10
 
 
-def _brief(text: str) -> str:
+def brief(text: str) -> str:
     line = " ".join(text.split())
     return repr(line if len(line) <= 70 else line[:69] + "…")
 
 
-def _place(entry: Entry) -> str:
-    return f"{Path(entry.source).name}, line {entry.row}" if entry.source else "added by the owner"
-
-
-def _some(lines: list[str]) -> list[str]:
-    return lines[:_LISTED] + ([f"  and {len(lines) - _LISTED:,} more"] if len(lines) > _LISTED else [])
+def _some(lines: list[str], total: int = 0, most: int = _LISTED) -> list[str]:
+    more = max(total, len(lines)) - len(lines[:most])
+    return lines[:most] + [f"  and {more:,} more"] * (more > 0)
 
 
 def summarise(source: Source) -> list[str]:
@@ -33,9 +32,65 @@ def summarise(source: Source) -> list[str]:
 
 def describe(source: Source) -> list[str]:
     """How a file would be read, with its first entries."""
-    first = [f"  line {each.row}: {_brief(each.question)} → {_brief(each.reply)}" for each in source.entries[:5]]
+    first = [f"  line {each.row}: {brief(each.question)} → {brief(each.reply)}" for each in source.entries[:5]]
     held = sum(bool(entry.held) for entry in source.entries)
     return summarise(source) + first + ([f"  Replies that would be held for review: {held:,}."] if held else [])
+
+
+def describe_changes(changes: Import, in_full: bool) -> list[str]:
+    """An import as a difference. Unless `in_full`, it is the first few of each sort, and no additions."""
+    most = LISTED if in_full else _LISTED
+    lines = [
+        *map(_doubt, changes.doubts),
+        *_some([f"{name} is no longer in its folder, so its entries go." for name in changes.deleted_files], 0, most),
+        f"Entries: {changes.new:,} new, {changes.changed:,} changed, {changes.unchanged:,} unchanged, "
+        f"{changes.removed:,} removed, {changes.duplicates:,} duplicates stored once.",
+    ]
+    if in_full:
+        lines += _some([f"  + {brief(e.question)} → {brief(e.reply)}" for e in changes.additions], changes.new, most)
+    lines += _some(list(map(_edit, changes.edits)), changes.changed, most)
+    lines += _some([f"  - {brief(e.question)} → {brief(e.reply)}" for e in changes.removals], changes.removed, most)
+    if changes.held:
+        lines.append(f"Replies held for a customer's details: {changes.held:,}. See `chatbot entries held`.")
+    return lines + _some(list(map(_conflict, changes.conflicts)), 0, most)
+
+
+def _doubt(doubt: Doubt) -> str:
+    name, earlier = Path(doubt.source).name, Path(doubt.earlier).name
+    if doubt.sort == "export":
+        lacks = f"{name} lacks {doubt.total - doubt.shared:,} of the {doubt.total:,} entries exported"
+        return (
+            f"{lacks}. They are removed; --no-replace keeps them."
+            if doubt.replaces
+            else f"{lacks}. They stay; --replace removes them."
+        )
+    earlier = doubt.earlier if earlier == name else earlier
+    shares = f"it has {doubt.shared:,} of its {doubt.total:,} questions"
+    if doubt.replaces:
+        return f"{name} is taken as a new version of {earlier} ({shares}); --no-replace keeps both."
+    return f"{name} is kept beside {earlier} ({shares}); --replace makes it a new version."
+
+
+def _edit(edit: Edit) -> str:
+    before, after = edit.before, edit.after
+    parts = [f"gains {brief(text)}" for text in edit.gained[:3]] + [f"loses {brief(text)}" for text in edit.lost[:3]]
+    if before.reply != after.reply:
+        same = sum(takewhile(bool, map(str.__eq__, before.reply, after.reply)))
+        start = max(0, same - 30)  # or a late change would be cut off
+        old, new = (brief("…" * bool(start) + text[start:]) for text in (before.reply, after.reply))
+        parts.insert(0, f"{old} → {new}")
+    if before.category != after.category:
+        parts.append(f"category {brief(after.category)}")
+    if before.held != after.held:
+        parts.append("held" if after.held else "released")
+    return f"  ~ {brief(after.question)}: {'; '.join(parts) or 'other wordings or format'}"
+
+
+def _conflict(conflict: Conflict) -> str:
+    place = f" in {Path(conflict.source).name}, line {conflict.row}" if conflict.source else ""
+    texts = (("question", conflict.question), ("served", conflict.served), ("not served", conflict.unserved))
+    details = "; ".join(f"{label} {brief(text)}" for label, text in texts if text)
+    return f"Conflict{place}: {conflict.message}" + f" ({details})" * bool(details)
 
 
 @dataclass(frozen=True)
@@ -57,17 +112,7 @@ class BuildReport:
     clashes: list[tuple[Entry, Entry]] = field(default_factory=list)  # near-identical questions, different answers
 
     def lines(self) -> list[str]:
-        changes = self.changes
-        lines = [
-            *self.sources,
-            f"Entries: {changes.new:,} new, {changes.unchanged:,} unchanged, {changes.removed:,} removed, "
-            f"{changes.duplicates:,} duplicates stored once.",
-        ]
-        if changes.held:
-            lines.append(f"Replies held for a customer's details: {changes.held:,}. See `chatbot entries held`.")
-        lines += _some(
-            [f"Conflict in {Path(each.source).name}, line {each.row}: {each.message}" for each in changes.conflicts]
-        )
+        lines = [*self.sources, *describe_changes(self.changes, in_full=False)]
         lines.append(f"Word model: {self.word_model}. {self.adaptation}".strip())
         if estimate := self.faq_estimate:
             lines.append(
@@ -82,7 +127,7 @@ class BuildReport:
         if self.clashes:
             lines.append("These questions are nearly the same but have different answers:")
             lines += _some([
-                f"  {_brief(one.question)} ({_place(one)}) and {_brief(other.question)} ({_place(other)})"
+                f"  {brief(one.question)} ({place_of(one)}) and {brief(other.question)} ({place_of(other)})"
                 for one, other in self.clashes
             ])  # fmt: skip
         return lines

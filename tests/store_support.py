@@ -53,7 +53,7 @@ def answered(text, entry_id=7):
     return Reply(text, text, 0.9, (Candidate(Entry(("q",), text, id=entry_id), 0.9, 1, 0.5, 0.5),))
 
 
-DECLINED = Reply(None, "Sorry, I don't know.", 0.1, ())
+DECLINED = Reply(None, "Sorry, I don't know.", 0.1, (), action="decline")
 
 
 def files_holding(folder: Path, *texts: str) -> list[str]:

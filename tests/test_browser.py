@@ -21,7 +21,7 @@ from web_support import (
     write_logs,
 )
 
-TABS = ["", "/entries", "/review", "/why", "/activity", "/evaluation", "/settings"]
+TABS = ["", "/entries", "/review", "/why", "/changes", "/activity", "/evaluation", "/settings"]
 
 
 @pytest.fixture(scope="module")
@@ -131,19 +131,18 @@ def test_case_18_text_is_literal_in_every_panel(pages, tmp_path):
         shows(".why .turn")
         page.goto(f"{server.url}/owner/evaluation")
         page.set_input_files("[type=file]", cases)
-        press(page, "Evaluate")
+        press(page, "Score only")
         shows("body", page.frame_locator("iframe"))
         server.site.store.configure(threshold=1, decline_en=LITERAL)
         open_chat(page, server.url)
         expect(say(page, f"{LITERAL}, please")).to_have_text(LITERAL)
         shows(".chips button")
         page.goto(f"{server.url}/owner/review")
-        shows("#disliked .turn.bot")
+        shows(".disliked .turn.bot")
         shows("#held .turn.bot")
-        page.locator("#unanswered summary").last.click()
-        press(page.locator("#unanswered"), LITERAL)
-        expect(page.locator("#unanswered [name=answer]")).to_have_value(LITERAL)
-        expect(page.locator("#unanswered [name=question]")).to_have_value(f"{LITERAL}, please")
+        page.locator(".unanswered summary").last.click()
+        shows(".unanswered .offer .turn.bot")
+        expect(page.locator(".unanswered [name=question]")).to_have_value(f"{LITERAL}, please")
 
 
 def test_case_19_no_request_leaves_the_machine_and_every_page_fits_a_phone(pages, problems, index):
@@ -199,10 +198,10 @@ def test_upload_build_chat_thumbs_down_correct_and_get_the_right_answer(pages, t
         expect(visitor.get_by_role("button", name="Disliked")).to_have_count(1)
 
         owner.get_by_role("link", name="Review", exact=True).click()
-        for section, answer in (("#disliked", "At 6pm."), ("#unanswered", "Any card will do.")):
+        for section, answer in ((".disliked", "At 6pm."), (".unanswered", "Any card will do.")):
             owner.fill(f"{section} [name=answer]", answer)
-            press(owner.locator(section), "Teach this answer")
-            expect(owner.locator(section)).to_contain_text("Nothing to review.")
+            owner.click(f"{section} button.main")
+            expect(owner.locator(section)).to_have_count(0)
         expect(say(visitor, "What time do you close?")).to_have_text("At 6pm.")
         expect(say(visitor, "Could I pay with a card?")).to_have_text("Any card will do.")
 

@@ -12,6 +12,7 @@ from chatbot import Bot
 from chatbot.cli import manage
 from chatbot.cli.main import app
 from chatbot.errors import ChatbotError
+from chatbot.store.state import SETTINGS
 
 FAQ = """question,answer
 When do you close?,We close at 5pm.
@@ -51,17 +52,73 @@ def chatbot(capsys, monkeypatch):
 
 
 def test_entries_are_listed_added_and_edited(bot, chatbot):
-    assert chatbot("entries", "list", "--limit", 1, "--offset", 2).split("\t")[1:4] == [
+    assert chatbot("entries", "list", "--limit", 1, "--offset", 1).split("\t")[1:4] == [
         "faq.csv:4",
         "served",
         "Is there parking?",
     ]
-    assert len(chatbot("entries", "list", "--kind", "faq", "--json")) == 3
+    assert len(chatbot("entries", "list", "--kind", "faq", "--json")) == 2
     chatbot("entries", "add", "Do you allow dogs?", "Dogs are welcome.")
     [entry] = chatbot("entries", "search", "SHUT", "--json")
     chatbot("entries", "edit", entry["id"], "--reply", "We close at 6pm.", "--everywhere")
     assert bot.reply("Do you allow dogs?").text == "Dogs are welcome."
     assert bot.reply("When do you close?").text == "We close at 6pm."
+
+
+def test_entries_are_split_merged_shown_and_undone(bot, chatbot):
+    [hours] = chatbot("entries", "search", "close", "--json")
+    [shut] = chatbot("entries", "split", hours["id"], "What time do you shut?", "--reply", "At six.", "--json")
+    assert [bot.reply(each["text"]).text for each in hours["questions"]] == ["We close at 5pm.", "At six."]
+    chatbot("entries", "merge", shut["id"], hours["id"])
+    chatbot("entries", "edit", shut["id"], "--add-question", "Until when?", "--category", "Hours", "--reply", "At 7.")
+    [entry] = chatbot("entries", "list", "--category", "Hours", "--json")
+    assert (len(entry["questions"]), bot.reply("When do you close?").text) == (3, "At 7.")
+    assert re.search("until .*At six", chatbot("entries", "show", hours["id"]))
+    assert [change["verb"] for change in chatbot("changes", "--json")] == ["edit", "merge", "split", "import"]
+    for _ in range(3):
+        chatbot("undo")
+    assert chatbot("entries", "search", "close", "--json") == [hours]
+
+
+def test_a_dry_run_prints_the_difference_and_the_tests_that_it_would_break(bot, chatbot):
+    Path("tests.csv").write_text(
+        "Question,Expected answer\nwhen do you close,5PM\nIs there parking?,behind\nwho painted the moon,\n"
+    )
+    chatbot("tests", "add", "tests.csv")
+    assert chatbot("evaluate", "--index", "index", "--json")[0]["failures"] == []
+    Path("faq (1).csv").write_text(FAQ.replace("5pm", "15pm") + "Do you sell maps?,At the desk.\n")
+    state, shown = bot.store.state(), chatbot("build", "faq (1).csv", "--dry-run")
+    for line in (
+        "new version of faq.csv",
+        "+ 'Do you sell maps?'",
+        "'We close at 5pm.' → 'We close at 15pm.'",
+        "break: 1 of 3",
+    ):
+        assert line in shown
+    assert bot.store.state() == state
+    assert "1 new, 1 changed, 1 unchanged" in chatbot("build", "faq (1).csv", "--minutes", 0)
+    assert re.search(r"Wrong answers: 1\n.*when do you close.*\n +Fix: ", chatbot("evaluate", "--index", "index"))
+    chatbot("tests", "delete", chatbot("tests", "list", "--json")[0]["id"])
+    assert chatbot("evaluate", "--index", "index", "--json")[0]["right"] == 1
+    assert "3 new" in chatbot("build", "faq (1).csv", "--dry-run", "--index", "nowhere")
+    assert not Path("nowhere").exists()
+
+
+def test_a_folder_that_moves_or_loses_a_file_keeps_its_entries_in_step(bot, chatbot):
+    Path("help").mkdir()
+    for name in ("maps", "bait", "skis"):
+        Path(f"help/{name}.csv").write_text(f"question,answer\nDo you sell {name}?,The {name} are here.\n")
+    chatbot("build", "help", "--minutes", 0)
+    [maps] = bot.entries.search("maps")
+    Path("help/bait.csv").unlink()
+    assert "bait.csv is no longer in its folder" in chatbot("build", "help", "--minutes", 0)
+    Path("help").rename("moved")
+    Path("moved/skis.csv").unlink()
+    chatbot("build", "moved", "--minutes", 0)
+    assert [(each.id, each.source) for each in bot.entries.search("here.")] == [
+        (maps.id, str(Path("moved/maps.csv").resolve()))
+    ]
+    assert len(bot.entries.sources()) == 3
 
 
 def test_a_delete_erases_the_text_from_the_whole_index_folder(bot, chatbot):
@@ -117,13 +174,14 @@ def test_settings_reach_a_running_bot(bot, chatbot):
     assert (bot.reply("who painted the moon").message, bot.threshold) == ("Ask our desk.", 0.9)
     assert "0 to 1" in chatbot("settings", "--threshold", 60, refused=True)
     assert chatbot("settings", "--json")[0]["threshold"] == 0.9
-    assert chatbot("settings", "--reset").count("(default)") == 3
+    assert chatbot("settings", "--contact-zh", "请来电", "--reset").count("(default)") == len(SETTINGS) - 1
+    assert bot.store.settings().contact_zh == "请来电"
 
 
 def test_a_live_bot_is_backed_up_and_follows_a_restore(bot, chatbot):
     bot.reply("When do you close?", "c")
     chatbot("backup", "backups/monday")
-    bot.entries.answer(["When do you close?"], "Never.")
+    bot.entries.add("When do you close?", "Never.")
     assert bot.reply("When do you close?", "c").text == "Never."
     assert "--replace" in chatbot("restore", "backups/monday", refused=True)
     chatbot("restore", "backups/monday", "--replace")

@@ -11,6 +11,8 @@ from web_support import FAQ, OFF_TOPIC, build_shop, serving, write_faq, write_lo
 
 from chatbot import Bot
 from chatbot.sources.reading import read_sources
+from chatbot.store.state import SETTINGS, Settings
+from chatbot.web.owner.wording import READ_OPTIONS
 from chatbot.web.pages import FOLDER, chinese
 
 
@@ -70,7 +72,7 @@ def test_the_starter_is_reused_and_gives_way_to_a_bot_built_elsewhere(tmp_path):
 def test_an_upload_replaces_the_one_of_its_name_and_removing_it_erases_it(server, owner):
     upload(owner, "停车.csv", "question,answer\nIs there a car park?,Behind the boathouse.")
     build(owner)
-    assert "1 new, 0 unchanged, 1 removed" in upload(
+    assert "0 new, 1 changed, 0 unchanged, 0 removed" in upload(
         owner, "停车.csv", "question,answer\nIs there a car park?,Past the windmill."
     )
     assert ask(owner, "Is there a car park?")["text"] == "Behind the boathouse."
@@ -91,8 +93,39 @@ def test_a_file_that_cannot_be_read_is_explained_and_changes_nothing(server, own
     assert "broken.jsonl</a>" not in owner.post("/owner/files/discard", data={"name": "broken.jsonl"}).text
 
 
+def test_a_build_does_only_what_its_preview_showed(server, owner):
+    previewed = re.search(r'name="previewed" value="(\d+)"', upload(owner, "a.csv", "question,answer\nSkis?,Yes."))[1]
+    upload(owner, "b.csv", "question,answer\nBait?,No.")
+    assert "nothing was built" in owner.post("/owner/files/build", data={"previewed": previewed}).text
+    assert server.site.store.entries.search("Skis") == []
+
+
+def test_two_settings_tabs_do_not_undo_each_other(server, owner):
+    opened = dict.fromkeys([*SETTINGS, *(f"was_{name}" for name in SETTINGS)], "")
+    owner.post("/owner/settings", data=opened | {"greeting_en": "Hi there."})
+    owner.post("/owner/settings", data=opened | {"contact_zh": "请来电。"})
+    late = owner.post("/owner/settings", data=opened | {"greeting_en": "Welcome aboard."})
+    assert (late.status_code, "Welcome aboard." in late.text) == (409, True)
+    assert server.site.store.settings() == Settings(greeting_en="Hi there.", contact_zh="请来电。")
+
+
+def test_the_api_edits_splits_merges_and_undoes_whole_entries(owner):
+    new = {"question": "Skis?", "questions": ["Boards?"], "reply": "Yes.", "category": "Snow"}
+    entry = owner.post("/api/entries", json=new).json()
+    path = f"/api/entries/{entry['id']}"
+    boards = owner.post(f"{path}/split", json={"questions": ["Boards?"], "reply": "No."}).json()
+    assert [each["reply"] for each in owner.get("/api/entries?category=Snow").json()] == ["Yes.", "No."]
+    assert owner.patch(path, json={"reply": "Often.", "revision": entry["revision"]}).status_code == 409
+    assert owner.post(f"{path}/merge", json={"others": [boards["id"]]}).json()["questions"] == entry["questions"]
+    owner.patch(path, json={"reply": "Often."})
+    assert owner.get(f"{path}/versions").json()[0]["entry"]["reply"] == "Yes."
+    owner.post(f"/api/changes/{owner.get('/api/changes').json()[0]['revision']}/undo", json={}).raise_for_status()
+    assert ask(owner, "Boards?")["text"] == "Yes."
+
+
 def test_columns_can_be_named(owner):
-    upload(owner, "odd.csv", "one,two,three\nx,Yes we do.,Do you wax skis?\n")
+    refused = upload(owner, "odd.csv", "one,two,three\nx,Yes we do.,Do you wax skis?\n")
+    assert "“Question column”" in refused and "--question" not in refused
     options = {"question_column": "three", "answer_column": "two"}
     assert "build?question_column=three" in owner.get("/owner/files/preview", params=options).text
     build(owner, **options)
@@ -120,12 +153,14 @@ def test_the_old_bot_answers_and_progress_shows_during_a_build(server, owner, mo
 
 def test_entries_are_added_edited_paged_and_deleted(server, owner):
     page = owner.post("/owner/entries", data={"question": "Do you wax skis?", "reply": "Yes."}).url.path
-    owner.post("/owner/entries", data={"question": "Is waxing offered?", "reply": "Yes."})
-    owner.post(page, data={"question": "Do you wax skis?", "reply": "Yes,\r\non Mondays.", "everywhere": "on"})
+    owner.post(
+        page, data={"question": "Do you wax skis?", "more": "Is waxing offered?\r\n", "reply": "Yes,\r\non Mondays."}
+    )
     assert ask(owner, "Is waxing offered?")["text"] == "Yes,\non Mondays."
-    assert "blank" in owner.post(page, data={"question": "Do you wax skis?", "reply": ""}).text
+    refused = owner.post(page, data={"question": "Do you wax boards?", "reply": ""}).text
+    assert "blank" in refused and "Do you wax boards?" in refused
     owner.post(f"{page}/delete")
-    assert owner.get("/owner/entries?q=Mondays").text.count("<article") == 1
+    assert owner.get("/owner/entries?q=Mondays").text.count("<article") == 0
     owner.post("/owner/entries", data={"question": "When do you close?", "reply": "At 9pm."})
     assert ask(owner, "When do you close?")["text"] == "At 9pm."
     for number in range(21):
@@ -173,7 +208,7 @@ def test_exports_import_again(server, owner, tmp_path):
     ask(owner, "Can I bring my dog?")
     for suffix in ("csv", "xlsx", "jsonl"):
         assert exported("entries", suffix) == [
-            (entry.context, entry.reply) for entry in server.site.store.entries.all()
+            (entry.context, entry.reply) for entry in server.site.store.entries.served()
         ]
         assert exported("conversations", suffix) == [(("Can I bring my dog?",), FAQ["Can I bring my dog?"])]
 
@@ -182,6 +217,6 @@ def test_every_phrase_has_its_chinese_with_the_same_placeholders():
     code = "".join(path.read_text("utf-8") for path in FOLDER.rglob("*") if path.suffix in (".html", ".py"))
     phrases = {phrase for _, phrase in re.findall(r"""(?:\b_\(|translate\(language[^,]*, )(["'])(.+?)\1[,)]""", code)}
     assert len(phrases) > 100
-    assert phrases - chinese().keys() == set()
+    assert (phrases | set(READ_OPTIONS.values())) - chinese().keys() == set()
     for english, translated in chinese().items():
         assert set(re.findall(r"{\w+}", english)) == set(re.findall(r"{\w+}", translated))

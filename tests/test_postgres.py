@@ -5,9 +5,11 @@ import os
 import secrets
 import shutil
 import socket
+import sqlite3
 import subprocess
 import tempfile
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -16,11 +18,13 @@ from test_store_conversations import *
 from test_store_conversations import everything
 from test_store_edits import *
 from test_store_imports import *
+from test_stored_formats import SHOP, check_shop
 from typer.testing import CliRunner
 
 from chatbot import Bot
 from chatbot.cli.main import app
 from chatbot.errors import ChatbotError, UnavailableError
+from chatbot.store import schema
 from chatbot.store.store import Store
 
 psycopg = pytest.importorskip("psycopg", reason="PostgreSQL tests need the `postgres` extra")
@@ -87,6 +91,25 @@ def database(postgres):
     yield postgres.url(name)
     with psycopg.connect(postgres.url("postgres"), autocommit=True) as connection:
         connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+def test_format_1_is_migrated(database, index, tmp_path):
+    from chatbot.store.postgres import Postgres
+
+    shutil.copytree(SHOP, tmp_path / "shop")
+    for part in (schema.BOT, schema.CONVERSATIONS):
+        with (
+            closing(Postgres(database, part.name, 5)) as there,
+            closing(sqlite3.connect(tmp_path / "shop" / part.file)) as old,
+        ):
+            schema.migrate(there, replace(part, migrations=part.migrations[:1]))
+            with there.write() as connection:
+                for (table,) in old.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
+                    stored = old.execute(f"SELECT * FROM {table}")
+                    connection.run(f"DELETE FROM {table}")
+                    connection.insert(table, [column[0] for column in stored.description], stored)
+    with Store.open(index, database) as store:
+        check_shop(store)
 
 
 def test_a_store_outlives_a_crash_of_the_database(store, postgres):

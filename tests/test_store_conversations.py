@@ -5,12 +5,14 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from store_support import DECLINED, answered, database, faq, find, index, log, pairs, store  # noqa: F401
 
 from chatbot.errors import ChatbotError, NotFoundError
+from chatbot.records import Reply
 from chatbot.store import conversations
 from chatbot.store.copying import copy_bot
 from chatbot.store.store import Store
@@ -77,6 +79,7 @@ def test_expiry_goes_by_the_last_message(store, monkeypatch):
 
 IMPORTER = """
 import sys
+from dataclasses import replace
 from pathlib import Path
 from store_support import faq  # noqa: F401
 from chatbot.store.store import Store
@@ -115,6 +118,21 @@ def test_eight_threads_chat_while_another_process_is_in_the_middle_of_an_import(
         sent = [f"{thread} {turn}" for turn in range(15)]
         assert [exchange.message for exchange in store.conversations.read("own", f"visitor {thread}")] == sent
         assert [exchange.message for exchange in shared if exchange.message in sent] == sent
+
+
+def test_an_exchange_keeps_its_action_and_only_unanswered_ones_wait_for_review(store):
+    replies = [
+        replace(answered("5pm"), matched="closing time?"),
+        Reply(None, "Which one?", 0.3, (), ("tents?", "kayaks?"), action="clarify"),
+        Reply(None, "Hello!", 0.0, (), action="courtesy"),
+        Reply(None, "Ring us.", 0.0, (), action="handoff"),
+        DECLINED,
+    ]
+    for reply in replies:
+        store.conversations.append("c", "v", "hm", reply)
+    stored = [(x.action, x.reply, x.shown, x.matched, x.suggestions) for x in store.conversations.read("c", "v")]
+    assert stored == [(r.action, r.text, r.message, r.matched, r.suggestions) for r in replies]
+    assert [each.action for each in store.conversations.to_review(declined=True, limit=9)] == ["decline", "clarify"]
 
 
 def everything(store):

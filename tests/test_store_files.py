@@ -15,6 +15,7 @@ import pytest
 from store_support import DECLINED, answered, database, faq, files_holding, find, index, log, pairs, store  # noqa: F401
 
 from chatbot.errors import ChatbotError, UnavailableError
+from chatbot.records import Reply
 from chatbot.store import schema
 from chatbot.store.copying import copy_bot
 from chatbot.store.sqlite import Sqlite
@@ -32,6 +33,29 @@ def test_a_deleted_entry_leaves_no_bytes_even_with_another_reader_open(store, in
         assert len(files_holding(index, "zq4417")) >= 2
         store.entries.delete(store.entries.giving(private[1])[0].id)
         assert files_holding(index, "zq4417", "王小明") == []
+
+
+def test_deleting_erases_history_tests_and_what_conversations_quote(store, index):
+    store.entries.commit([faq("a.csv", ("zqasked?", "zqfirst"), ("zqmerged?", "zqother"), HOURS)])
+    entry = store.entries.merge(find(store, "zqasked").id, find(store, "zqmerged").id)
+    store.conversations.append("c", "v", "hm", replace(answered("zqfirst"), matched="zqasked?"))
+    store.conversations.append(
+        "c", "v", "hm", Reply(None, "zqasked?", 0.3, (), ("zqasked?", HOURS[0]), action="clarify")
+    )
+    store.entries.teach(["zqtaught?"], "zqsecond", entry.id)
+    store.entries.delete(entry.id)
+    assert files_holding(index, "zq") == []
+    assert [each.suggestions for each in store.conversations.read("c", "v")] == [(), (HOURS[0],)]
+
+
+def test_rewriting_a_held_reply_erases_it_and_no_import_brings_it_back_as_context(store, index):
+    chat = ["reset my code", "Your code is zq4417", "thanks", "Bye"]
+    store.entries.commit([log("chats", chat, held=chat[1:2])])
+    store.entries.edit(store.entries.held()[0].id, reply="We sent you a new code")
+    assert find(store, "Bye").history == ("reset my code", "We sent you a new code")
+    store.entries.commit([log("chats", [*chat, "one more thing", "Go on"], held=chat[1:2])])
+    assert len(pairs(store)) == 3
+    assert files_holding(index, "zq4417") == []
 
 
 def test_a_removed_source_and_expired_conversations_leave_no_bytes(store, index):
@@ -52,13 +76,13 @@ def test_rows_that_moved_between_pages_leave_no_bytes(store, index, seed):
         return f"<{mark}>" * chance.randrange(1, 40)
 
     for number in range(6):
-        store.entries.commit([faq(f"{number}.csv", *((text(f"e{number}.{n}"), "a") for n in range(100)))])
+        store.entries.commit([faq(f"{number}.csv", *((text(f"e{number}.{n}"), "Yes") for n in range(100)))])
     short = store.entries.add("q", "b")
     for _ in range(600):
         name = f"c{chance.randrange(40)}"
         number = store.conversations.append(name, "v", text(name), chance.choice([DECLINED, answered("b")]))
         store.conversations.rate(name, "v", chance.randint(1, number), chance.choice([-1, 0, 1]))
-    entries = store.entries.giving("a")
+    entries = store.entries.giving("Yes")
     chance.shuffle(entries)
     for position, conversation in enumerate(store.conversations.list("v")):
         doomed = entries[position::40]
@@ -89,7 +113,7 @@ def test_a_replys_queries_do_the_same_work_however_much_is_stored(store):
         return len(counted)
 
     def work():
-        chats, digest = store.conversations, find(store, "5pm").digest
+        chats, digest = store.conversations, next(store.entries.served()).digest
         return [
             steps(store.chat_database, lambda: chats.recent("c", "v", 10)),
             steps(store.chat_database, lambda: chats.append("c", "v", "hi", DECLINED)),

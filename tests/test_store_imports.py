@@ -9,6 +9,7 @@ from store_support import database, faq, find, index, log, pairs, store  # noqa:
 
 from chatbot.errors import ChatbotError, NotFoundError
 from chatbot.records import Entry, Source
+from chatbot.store.importing import Scope
 from chatbot.store.store import Store
 
 HOURS = ("closing time?", "5pm")
@@ -28,13 +29,14 @@ def test_importing_twice_changes_nothing(store):
 
 def test_a_source_replaces_only_its_own_entries(store):
     store.entries.commit([faq("a.csv", HOURS), faq("b.csv", PARKING)])
-    old, state = find(store, "5pm"), store.state()
+    old, state = next(store.entries.served()), store.state()
     changed = [faq("a.csv", ("closing time?", "6pm"))]
     preview = store.entries.preview(changed)
     assert (pairs(store), store.state()) == ([HOURS, PARKING], state)
     report = store.entries.commit(changed)
     assert report == preview
-    assert (report.dropped, [entry.reply for entry in report.added], report.removed) == ([old.digest], ["6pm"], 1)
+    assert (report.dropped, [entry.reply for entry in report.added], report.changed) == ([old.digest], ["6pm"], 1)
+    assert find(store, "6pm").id == old.id
     assert pairs(store) == [("closing time?", "6pm"), PARKING]
     assert store.state().stamp != state.stamp
 
@@ -72,6 +74,113 @@ def test_an_edit_wins_over_a_reimport(store, rows):
     [conflict] = report.conflicts
     assert (conflict.source, conflict.row) == ("a.csv", 2)
     assert str(edited.id) in conflict.message
+
+
+OLD, NEW = "We close at 5pm.", "We close at 6pm."
+
+
+@pytest.mark.parametrize("old", [OLD, "5pm"])
+@pytest.mark.parametrize(
+    "questions",
+    [["When do you close?", "Closing time?"], ["Closing time?"], ["Until when?", "When do you close?"]],
+    ids=["added", "reworded", "put first"],
+)
+def test_a_correction_holds_when_the_file_adds_or_rewords_a_phrasing(store, questions, old):
+    store.entries.commit([faq("a.csv", ("When do you close?", old), PARKING)])
+    entry = store.entries.edit(find(store, "5pm").id, reply=NEW)
+    report = store.entries.commit([faq("a.csv", *((question, old) for question in questions), PARKING)])
+    assert pairs(store) == sorted([*((question, NEW) for question in questions), PARKING])
+    assert [(each.served, each.unserved, each.entry) for each in report.conflicts] == [(NEW, old, entry.id)]
+
+
+def test_another_file_with_the_old_answer_does_not_bring_it_back(store):
+    store.entries.commit([faq("a.csv", ("When do you close?", OLD), PARKING, ("dogs?", "Welcome"))])
+    store.entries.edit(find(store, "5pm").id, reply=NEW)
+    store.entries.commit([faq("b.csv", ("When do you close?", OLD), ("Closing time?", OLD))])
+    assert [reply for _, reply in pairs(store)].count(NEW) == 2
+    assert store.entries.giving(OLD) == []
+
+
+def test_the_file_still_updates_an_entry_whose_answer_the_owner_left_alone(store):
+    store.entries.commit([faq("a.csv", ("When do you close?", OLD), ("Until when?", OLD))])
+    store.entries.edit(find(store, "5pm").id, questions=["When do you close?", "How late?"], category="Hours")
+    store.entries.commit([faq("a.csv", ("When do you close?", NEW), ("Until when?", NEW))])
+    assert (pairs(store), find(store, "6pm").category) == ([("How late?", NEW), ("When do you close?", NEW)], "Hours")
+
+
+def test_of_two_answers_to_a_question_one_is_served_and_the_report_says_which(store):
+    store.entries.commit([faq("a.csv", HOURS, PARKING, ("dogs?", "Welcome"))])
+    [conflict] = store.entries.commit([faq("b.csv", ("Closing time", "6pm"))]).conflicts
+    assert (conflict.source, conflict.served, conflict.unserved) == ("a.csv", "6pm", "5pm")
+    assert "b.csv, line 2" in conflict.message
+    assert HOURS not in pairs(store)
+    store.entries.remove_source("b.csv")
+    assert HOURS in pairs(store)
+
+
+def test_a_files_groups_wordings_and_follow_ups_are_kept(store):
+    def intents(tents):
+        rows = [
+            Entry(("Any tents?",), tents, group="tent", wordings=("Plenty.",)),
+            Entry(("Can I hire a tent?",), tents, group="tent", wordings=("Plenty.",)),
+            Entry(("Any kayaks?",), "Yes.", group="kayak"),
+            Entry(("Can I hire a tent?", tents, "how much?"), "12 a day.", group="tent price"),
+            Entry(("Any kayaks?", "Yes.", "how much?"), "30 a day.", group="kayak price"),
+        ]
+        return [Source("agent", "intents", rows)]
+
+    assert (store.entries.commit(intents("Yes.")).new, store.entries.commit(intents("Yes.")).unchanged) == (4, 4)
+    report = store.entries.commit(intents("Two sizes."))
+    assert (report.changed, report.new, report.conflicts) == (1, 0, [])
+    assert [(*row.context, row.reply) for row in store.entries.served() if row.follows] == [
+        ("Any tents?", "Two sizes.", "how much?", "12 a day."),
+        ("Any kayaks?", "Yes.", "how much?", "30 a day."),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "replaces"),
+    [
+        ("uploads/shop (1).csv", [("closing time?", "6pm")], True),
+        ("uploads/Shop - Copy.xlsx", [("closing time?", "6pm")], True),
+        ("uploads/spring.csv", [("closing time?", "6pm"), PARKING], True),
+        ("uploads/shop (2).csv", [("dogs?", "Welcome")], False),
+        ("uploads/extra.csv", [("closing time?", "6pm")], False),
+    ],
+)
+def test_a_new_name_is_guessed_to_be_a_new_version_or_not_and_the_owner_can_overrule(store, name, rows, replaces):
+    store.entries.commit([faq("uploads/shop.csv", HOURS, PARKING, ("maps?", "At the desk"))])
+    for answers, expected in (({}, replaces), ({name: not replaces}, not replaces)):
+        [doubt] = store.entries.commit([faq(name, *rows)], scope=Scope(replaces=answers)).doubts
+        assert (doubt.earlier, doubt.replaces) == ("uploads/shop.csv", expected)
+        assert (len(store.entries.sources()), bool(store.entries.search("maps"))) == (2 - expected, not expected)
+        store.entries.undo()
+        assert ([each.name for each in store.entries.sources()], len(pairs(store))) == (["uploads/shop.csv"], 3)
+        assert HOURS in pairs(store)
+
+
+def test_undoing_an_import_brings_back_logs_and_leaves_later_edits(store):
+    store.entries.commit([log("chats", CALL), faq("a.csv", HOURS, PARKING)])
+    store.entries.commit([log("chats", ["hi", "Hello"]), faq("a.csv", ("closing time?", "6pm"), (PARKING[0], "No"))])
+    [imported, _] = store.entries.changes()
+    store.entries.edit(find(store, "parking").id, reply="In front")
+    assert store.entries.undo(imported.revision).kept == 1
+    assert pairs(store) == [tuple(CALL[:2]), HOURS, (PARKING[0], "In front"), tuple(CALL[2:])]
+
+
+def test_removing_a_source_takes_the_edits_whose_rows_it_had_dropped(store):
+    store.entries.commit([faq("a.csv", HOURS, PARKING)])
+    store.entries.edit(find(store, "5pm").id, reply="6pm")
+    store.entries.commit([faq("a.csv", PARKING)])
+    assert (store.entries.remove_source("a.csv"), pairs(store)) == (2, [])
+
+
+def test_a_deleted_entry_stays_deleted_when_the_file_gains_or_rewords_a_phrasing(store):
+    store.entries.commit([faq("a.csv", ("When do you close?", OLD), PARKING)])
+    store.entries.delete(find(store, "5pm").id)
+    for questions in (["When do you close?", "Until when?"], ["Until when?"]):
+        store.entries.commit([faq("a.csv", *((question, OLD) for question in questions), PARKING)])
+        assert pairs(store) == [PARKING]
 
 
 def test_a_file_that_catches_up_with_an_edit_is_no_conflict(store):
@@ -114,19 +223,20 @@ def test_held_entries_are_never_served_and_a_release_survives_a_reimport(store):
     report = store.entries.commit([source])
     [held] = store.entries.held()
     assert (report.held, [entry.reply for entry in report.added]) == (1, ["Bye"])
-    assert held.digest not in store.entries.digests("log")
-    assert store.entries.by_digest([held.digest]) == {}
+    key = source.entries[0].digest
+    assert key not in store.entries.digests("log")
+    assert store.entries.by_digest([key]) == {}
     assert pairs(store) == [("thanks", "Bye")]
     assert store.entries.release([held.id]) == 1
     assert store.entries.commit([source]).held == 0
-    assert store.entries.by_digest([held.digest])[held.digest].reply == CALL[1]
+    assert store.entries.by_digest([key])[key].reply == CALL[1]
 
 
 def test_a_reimport_can_hold_and_free_an_entry(store):
     store.entries.commit([log("chats", CALL)])
     phone = next(store.entries.served("log"))
     assert store.entries.commit([log("chats", CALL, held=[CALL[1]])]).dropped == [phone.digest]
-    assert store.entries.commit([log("copy", CALL)]).held == 1
+    assert store.entries.commit([log("copy", CALL)], scope=Scope(replaces={"copy": False})).held == 1
     assert store.entries.commit([log("chats", CALL)]).added == [phone]
 
 

@@ -2,17 +2,21 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
-from store_support import faq
+from store_support import faq, pairs
 
 from chatbot import Bot
 from chatbot.models.classic import ClassicWords
 from chatbot.models.config import CLASSIC, MODEL_FORMAT, SHIPPED, ModelConfig
 from chatbot.models.judge import Judge
 from chatbot.models.model import Model, read_folder
+from chatbot.privacy import hold_private
+from chatbot.sources.reading import read_sources
+from chatbot.store.entries import Counts
 from chatbot.store.state import Settings
 from chatbot.store.store import Store
 
@@ -37,6 +41,47 @@ def test_format_1_opens_answers_and_keeps_the_owners_decisions(tmp_path):
         )
         report = bot.entries.commit([faq("faq.csv", *rows)])
         assert (report.unchanged, report.new, [conflict.row for conflict in report.conflicts]) == (1, 0, [2, 4])
+
+
+SHOP = Path(__file__).parent / "data" / "format-1-shop"
+
+
+def check_shop(store):
+    """The last release of format 1 built it from the files beside it. Its owner then edited, deleted and released."""
+    assert [([q.text for q in entry.questions], entry.reply) for entry in store.entries.all("faq")] == [
+        (["Do you sell maps?"], "At the desk."),
+        (["When do you close?", "What time do you shut?"], "We close at 6pm."),
+        (["Is there parking?", "Where can I park?"], "Behind the shop."),
+        (["Do you allow dogs?"], "Yes."),
+        (["Do you take cards?"], "Yes."),
+        (["How long does delivery take?"], "Two days."),
+        (["怎么修改收货地址"], "在订单页面修改。"),
+        (["Do you wax skis?"], "On Mondays."),
+    ]
+    assert (store.entries.counts(), store.settings()) == (Counts(8, 5, 1), Settings(0.4, "Ask at the desk."))
+    chat = store.conversations.read("first", "ann")
+    assert [(each.action, each.shown, each.feedback) for each in chat] == [
+        ("answer", "Behind the shop.", 1),
+        ("answer", "We close at 6pm.", -1),
+        ("decline", "Ask at the desk.", 0),
+    ]
+    assert store.entries.get(chat[0].entry).sources == ("uploads/shop.csv", "uploads/more.csv")
+    assert [len(store.conversations.to_review(declined, 9)) for declined in (True, False)] == [1, 1]
+    before = pairs(store)
+    read = read_sources([SHOP / name for name in ("shop.csv", "more.csv", "chats.jsonl")])
+    report = store.entries.commit(
+        [replace(each, name=f"uploads/{Path(each.name).name}") for each in hold_private(read)]
+    )
+    assert (pairs(store), report.new, report.removed) == (before, 0, 0)
+    store.entries.commit(
+        [faq("uploads/shop.csv", ("When do you close?", "We close at 5pm."), ("Hours?", "We close at 5pm."))]
+    )
+    assert ("Hours?", "We close at 6pm.") in pairs(store)
+
+
+def test_format_1_joins_its_phrasings_and_loses_nothing(tmp_path):
+    with Store.open(shutil.copytree(SHOP, tmp_path / "index")) as store:
+        check_shop(store)
 
 
 def stored_model(number):

@@ -18,7 +18,14 @@ def build(
     model: Annotated[Path | None, typer.Option(metavar="DIR", help="Start from this trained model.")] = None,
     minutes: Annotated[float | None, typer.Option(min=0, help="The most to spend on training; 0 skips it.")] = None,
     database: Database = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show how the files would be read, and stop.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would change, and stop.")] = False,
+    replaces: Annotated[
+        bool | None,
+        typer.Option(
+            "--replace/--no-replace",
+            help="Whether a renamed file replaces the one that it resembles, and an export the entries that it lacks.",
+        ),
+    ] = None,
     question_column: Column = None,
     answer_column: Column = None,
     conversation_column: Column = None,
@@ -28,22 +35,49 @@ def build(
     assistant: Annotated[
         str | None, typer.Option(metavar="NAMES", help="The speakers who answer, with commas.")
     ] = None,
+    encoding: Annotated[str | None, typer.Option(metavar="NAME", help="Of text files, if it is misread.")] = None,
+    base_url: Annotated[str | None, typer.Option(metavar="URL", help="Where the articles are published.")] = None,
 ) -> None:
     """Add FAQ files or chat logs to a bot, or start one."""
     options = ReadOptions(
-        question_column, answer_column, conversation_column, speaker_column, text_column, time_column, assistant
+        *(question_column, answer_column, conversation_column, speaker_column, text_column, time_column, assistant),
+        encoding=encoding,
+        base_url=base_url,
     )
     if dry_run:
-        from chatbot.privacy import hold_private
-        from chatbot.reporting import describe
-        from chatbot.sources.reading import read_sources
-
-        for source in hold_private(read_sources(sources, options)):
-            typer.echo("\n".join(describe(source)))
+        _preview(sources, options, index, database, replaces)
         return
     with progress_bar() as progress:
         bot = Bot.build(
-            sources, index, model=model, minutes=minutes, database=database, options=options, progress=progress
+            sources,
+            index,
+            model=model,
+            minutes=minutes,
+            database=database,
+            options=options,
+            replaces=replaces,
+            progress=progress,
         )
     with bot:
         typer.echo("\n".join(bot.report.lines() if bot.report else []))
+
+
+def _preview(paths: list[Path], options: ReadOptions, index: Path, database: str | None, replaces: bool | None) -> None:
+    from chatbot.cli.tests import describe_failure
+    from chatbot.previewing import preview_at
+    from chatbot.privacy import hold_private
+    from chatbot.reporting import describe, describe_changes
+    from chatbot.sources.reading import read_sources
+    from chatbot.store.importing import Scope
+
+    sources = hold_private(read_sources(paths, options))
+    preview = preview_at(sources, index, database, Scope.of(paths, sources, replaces))
+    lines = [line for source in sources for line in describe(source)] + describe_changes(preview.changes, in_full=True)
+    if preview.tried:
+        lines.append(f"Tests that would break: {len(preview.broken):,} of {preview.tried:,}.")
+        lines += map(describe_failure, preview.broken)
+    if preview.untried:
+        lines.append(
+            f"Tests not tried, because of the size: {preview.untried:,}. Run `chatbot evaluate --index` afterwards."
+        )
+    typer.echo("\n".join(lines))

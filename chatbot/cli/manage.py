@@ -1,13 +1,15 @@
 """The owner's commands for a bot that is already built. They work while it serves."""
 
+from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from chatbot.cli import conversations, entries
+from chatbot.cli import conversations, entries, tests
 from chatbot.cli.options import DEFAULT_INDEX, Database, Index
 from chatbot.cli.stored import Json, erase_from_cache, open_store, show
+from chatbot.store.state import SETTINGS
 
 Replace = Annotated[bool, typer.Option("--replace", help="Erase a bot that is already at the destination.")]
 
@@ -16,24 +18,60 @@ def register(app: typer.Typer) -> None:
     app.add_typer(entries.app, name="entries")
     app.add_typer(entries.sources, name="sources")
     app.add_typer(conversations.app, name="conversations")
-    for command in (settings, backup, restore, move):
+    app.add_typer(tests.app, name="tests")
+    for command in (changes, undo, settings, backup, restore, move):
         app.command()(command)
 
 
+def changes(as_json: Json = False, index: Index = DEFAULT_INDEX, database: Database = None) -> None:
+    """List the imports and edits that can be undone, the latest first: number, time, verb and subject."""
+    with open_store(index, database) as store:
+        for change in store.entries.changes():
+            entry = str(change.entry) if change.entry else None
+            record = asdict(change) | {"time": change.time.isoformat(timespec="seconds"), "entry": entry}
+            show(record, ("revision", "time", "verb", "subject"), as_json)
+
+
+def undo(
+    number: Annotated[int | None, typer.Argument(help="From `chatbot changes`. By default the latest.")] = None,
+    index: Index = DEFAULT_INDEX,
+    database: Database = None,
+) -> None:
+    """Undo an import or an edit."""
+    with open_store(index, database) as store:
+        undone = store.entries.undo(number)
+    kept = f" Entries edited since, and left as they are: {undone.kept:,}." if undone.kept else ""
+    typer.echo(f"Undid the {undone.change.verb} of {undone.change.subject or 'several entries'!r}.{kept}")
+
+
+def _wording(occasion: str) -> Any:
+    return typer.Option(metavar="TEXT", help=f"What to say {occasion}.")
+
+
 def settings(
+    context: typer.Context,
     threshold: Annotated[float | None, typer.Option(help="Decline below this confidence, from 0 to 1.")] = None,
-    decline_en: Annotated[str | None, typer.Option(help="What to say when declining in English.")] = None,
-    decline_zh: Annotated[str | None, typer.Option(help="What to say when declining in Chinese.")] = None,
+    decline_en: Annotated[str | None, _wording("when declining in English")] = None,
+    decline_zh: Annotated[str | None, _wording("when declining in Chinese")] = None,
+    greeting_en: Annotated[str | None, _wording("to a greeting in English")] = None,
+    greeting_zh: Annotated[str | None, _wording("to a greeting in Chinese")] = None,
+    thanks_en: Annotated[str | None, _wording("to thanks in English")] = None,
+    thanks_zh: Annotated[str | None, _wording("to thanks in Chinese")] = None,
+    acknowledgement_en: Annotated[str | None, _wording('to an "ok" in English')] = None,
+    acknowledgement_zh: Annotated[str | None, _wording('to an "ok" in Chinese')] = None,
+    goodbye_en: Annotated[str | None, _wording("to a goodbye in English")] = None,
+    goodbye_zh: Annotated[str | None, _wording("to a goodbye in Chinese")] = None,
+    contact_en: Annotated[str | None, _wording("in English when a visitor needs a person")] = None,
+    contact_zh: Annotated[str | None, _wording("in Chinese when a visitor needs a person")] = None,
     reset: Annotated[bool, typer.Option("--reset", help="Return the settings not given to their defaults.")] = False,
     as_json: Json = False,
     index: Index = DEFAULT_INDEX,
     database: Database = None,
 ) -> None:
-    """Show or change when and how the bot declines."""
-    given = {"threshold": threshold, "decline_en": decline_en, "decline_zh": decline_zh}
+    """Show or change when the bot declines, and what it says in its own words."""
+    given = {name: context.params[name] for name in SETTINGS}
     with open_store(index, database) as store:
-        current = store.configure(**{name: value for name, value in given.items() if reset or value is not None})
-    values = {name: getattr(current, name) for name in given}
+        values = asdict(store.configure(**{name: value for name, value in given.items() if reset or value is not None}))
     if as_json:
         show(values, (), as_json)
         return

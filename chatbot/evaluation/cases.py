@@ -1,59 +1,43 @@
-"""Scores a built bot on a cases file, or on held-out logs or questions."""
+"""Scores a built bot on its own tests, on a file of cases, or on held-out logs or questions."""
 
 import heapq
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeGuard
 
 import numpy as np
 
 from chatbot import limits
-from chatbot.bot import Bot, check_history
+from chatbot.bot import Bot
 from chatbot.errors import ChatbotError, LimitError
+from chatbot.evaluation.case_files import read_cases
 from chatbot.evaluation.groups import compared
 from chatbot.evaluation.metrics import calibration_error, estimate, precision_by_coverage, reliability
 from chatbot.evaluation.results import WORST_MISTAKES, BotResult, Mistake
+from chatbot.evaluation.suite import accepts, run_cases
 from chatbot.records import KINDS, Progress, no_progress
-from chatbot.sources.documents import json_values
-from chatbot.sources.files import suffix_of
 from chatbot.sources.options import ReadOptions
-from chatbot.sources.reading import JSON, read_source
+from chatbot.sources.reading import read_source
+from chatbot.store.cases import Case
 
 
-@dataclass(frozen=True, slots=True)
-class Case:
-    line: int
-    history: tuple[str, ...]
-    accept: tuple[str, ...]  # empty when the bot should decline
-
-
-def is_cases(path: Path) -> bool:
-    if suffix_of(path) not in JSON:
-        return False
-    _, first = next(json_values(path))
-    return isinstance(first, dict) and ("history" in first or "accept" in first)
-
-
-def evaluate_bot(bot: Bot, path: str | Path, progress: Progress = no_progress) -> BotResult:
-    """Asks every case, and stores nothing."""
-    path = Path(path)
+def evaluate_bot(bot: Bot, path: str | Path | None = None, progress: Progress = no_progress) -> BotResult:
+    """Asks every case of a file, or else the bot's own tests, and stores nothing."""
     notes: list[str] = []
-    if is_cases(path):
-        cases = [_case(record, path, line) for line, record in json_values(path)]
-    else:
-        cases, notes = _held_out(bot, path)
-    outcomes, mistakes = [], []
-    for case, reply in zip(cases, bot.answer_all([case.history for case in cases]), strict=True):
-        best = reply.candidates[0].text if reply.candidates else ""
-        first_is_right = compared(best) in map(compared, case.accept) and bool(best)
-        answered = reply.text is not None
-        outcomes.append((reply.confidence, first_is_right, answered))
-        if not first_is_right and (answered or case.accept):
-            detail = f"{'answered' if answered else 'declined'} at confidence {reply.confidence:.2f}"
-            mistakes.append(Mistake(f"line {case.line}", case.history, best, case.accept, reply.confidence, detail))
-        progress("Asking", len(outcomes), len(cases))
-    confidence, right, given = map(np.array, zip(*outcomes, strict=True))
-    answerable = np.array([bool(case.accept) for case in cases])
+    cases = bot.store.cases.all() if path is None else read_cases(Path(path))
+    if path is not None and cases is None:
+        cases, notes = _held_out(bot, Path(path))
+    if not cases:
+        raise ChatbotError("The bot has no tests yet. Teach it in Review, or add some with `chatbot tests add FILE`.")
+    outcomes = run_cases(bot, cases, progress)
+    confidence = np.array([each.confidence for each in outcomes])
+    right = np.array([bool(each.closest) and accepts(each.case, each.closest) for each in outcomes])
+    given = np.array([each.reply is not None for each in outcomes])
+    answerable = np.array([each.answerable for each in outcomes])
+    mistakes = []
+    for at in np.flatnonzero(~right & (given | answerable)):
+        each, case = outcomes[at], cases[at]
+        detail = f"{'answered' if given[at] else 'declined'} at confidence {each.confidence:.2f}"
+        place = f"line {case.line}" if path else f"test {at + 1}"
+        mistakes.append(Mistake(place, case.history, each.closest, case.accept, each.confidence, detail))
     figures = {
         "top1": estimate(right[answerable]),
         "right": estimate(np.where(given, right, ~answerable)),
@@ -63,7 +47,7 @@ def evaluate_bot(bot: Bot, path: str | Path, progress: Progress = no_progress) -
     }
     bins = reliability(confidence, right)
     return BotResult(
-        name=path.name,
+        name=Path(path).name if path else "its own tests",
         cases=len(cases),
         threshold=bot.threshold,
         figures=figures,
@@ -73,25 +57,8 @@ def evaluate_bot(bot: Bot, path: str | Path, progress: Progress = no_progress) -
         notes=notes,
         mistakes=heapq.nlargest(WORST_MISTAKES, mistakes, key=lambda mistake: mistake.severity),
         scores=confidence,
+        failures=[each for each in outcomes if not each.passed],
     )
-
-
-def _case(record: Any, path: Path, line: int) -> Case:
-    history, accept = (record.get("history"), record.get("accept")) if isinstance(record, dict) else (None, None)
-    if not (_is_texts(history) and _is_texts(accept)):
-        raise ChatbotError(
-            f'{path}, line {line}: not a case. Write {{"history": ["user", "bot", "user"], "accept": ["reply"]}}, '
-            "with an empty accept where the bot should decline."
-        )
-    try:
-        check_history(history)
-    except ChatbotError as error:
-        raise type(error)(f"{path}, line {line}: {error}") from None
-    return Case(line, tuple(history), tuple(accept))
-
-
-def _is_texts(value: Any) -> TypeGuard[list[str]]:
-    return isinstance(value, list) and all(isinstance(text, str) for text in value)
 
 
 def _held_out(bot: Bot, path: Path) -> tuple[list[Case], list[str]]:
@@ -110,7 +77,7 @@ def _held_out(bot: Bot, path: Path) -> tuple[list[Case], list[str]]:
     for entry in entries:
         if compared(entry.reply) in known:
             accepted.setdefault(entry.context, {})[entry.reply] = None
-    cases = [Case(entry.row, entry.context, tuple(accepted.get(entry.context, ()))) for entry in entries]
+    cases = [Case(entry.context, tuple(accepted.get(entry.context, ())), line=entry.row) for entry in entries]
     notes = [
         "Only the file's own reply counts as right, so a good reply in other words is marked wrong. "
         f"The bot lacks that reply in {sum(not case.accept for case in cases):,} cases, where it should decline."

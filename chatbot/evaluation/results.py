@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from chatbot.evaluation.metrics import Bin, Estimate, Point
+from chatbot.evaluation.suite import Outcome
 
 WORST_MISTAKES = 20
 
@@ -61,6 +62,15 @@ class BotResult:
     notes: list[str]
     mistakes: list[Mistake]
     scores: np.ndarray  # the confidence, one a case, in the file's order
+    failures: list[Outcome]
+
+    @property
+    def wrong(self) -> list[Outcome]:
+        return [each for each in self.failures if each.reply is not None]
+
+    @property
+    def declined(self) -> list[Outcome]:
+        return [each for each in self.failures if each.reply is None]
 
 
 Result = SelectionResult | BotResult

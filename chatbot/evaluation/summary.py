@@ -47,6 +47,10 @@ def as_json(result: Result) -> dict[str, Any]:
             "threshold": result.threshold,
             "curve": [{name: round(value, 3) for name, value in point._asdict().items()} for point in _steps(result)],
             "notes": result.notes,
+            "failures": [
+                {"history": each.case.history, "accept": each.case.accept, "text": each.reply, "entry": str(each.entry)}
+                for each in result.failures
+            ],
         }
     recall = result.recall and {
         "replies": result.recall.replies,

@@ -1,7 +1,8 @@
 """The layout in which entries are exported, in both directions, so that an export imports to the same entries."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from chatbot import limits
 from chatbot.errors import ChatbotError
@@ -9,11 +10,20 @@ from chatbot.records import KINDS, Entry
 from chatbot.sources.columns import Row
 from chatbot.sources.dialogues import Collector
 from chatbot.sources.files import tidy
+from chatbot.store.stored import StoredEntry
 
 # `earlier_1` is the turn before the question, `earlier_2` the one before that.
 EARLIER = tuple(f"earlier_{back}" for back in range(1, limits.CONTEXT_TURNS))
-COLUMNS = ("question", "answer", "entry_kind", "held", "dialogue", "source", *EARLIER)
+COLUMNS = (
+    *("id", "question", "answer", "other_questions", "category", "other_answers", "format", "follows"),
+    *("entry_kind", "held", "dialogue", "source", "version", *EARLIER),
+)
 CHAT_COLUMNS = ("conversation", "role", "exported_text")
+
+_LINE_BREAK = "↵"  # within one of `other_questions`, which are one a line
+_TIE = re.compile(r"after (e[0-9]+): ")
+_OR = "\n[or]\n"  # between `other_answers`
+_QUESTIONS_A_CELL = 20_000  # characters; Excel holds 32,767
 
 # Text that already looks guarded is guarded again, so that removing one apostrophe is always right.
 _FORMULA = re.compile(r"'*\s*[=+\-@＝＋－＠]")
@@ -28,10 +38,31 @@ def unguard(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
-def cells_of(entry: Entry) -> list[str]:
-    """An entry's values under `COLUMNS`, without the empty ones at the end."""
-    dialogue = f"d{entry.dialogue:x}" if entry.dialogue else ""  # a spreadsheet would round a 19-digit number
-    return [entry.question, entry.reply, entry.kind, entry.held, dialogue, entry.source, *entry.context[-2::-1]]
+def rows_of(entry: StoredEntry, version: str) -> Iterator[list[str]]:
+    """An entry's values under `COLUMNS`. Questions that overflow a cell go on in rows that have only the id."""
+    first, *others = entry.questions
+    cells = [""]
+    for question in others:
+        line = f"after e{question.follows}: " * bool(question.follows) + question.text.replace("\n", _LINE_BREAK)
+        if cells[-1] and len(cells[-1]) + len(line) > _QUESTIONS_A_CELL:
+            cells.append("")
+        cells[-1] += "\n" * bool(cells[-1]) + line
+    # Each number starts with a letter, or a spreadsheet would round it.
+    name, follows = f"e{entry.id}", f"e{first.follows}" if first.follows else ""
+    dialogue = f"d{entry.origins[0].dialogue:x}" if entry.origins[0].dialogue else ""
+    yield [
+        *(
+            name,
+            first.text,
+            entry.reply,
+            cells[0],
+            entry.category,
+            _OR.join(entry.wordings),
+            "markdown" * entry.markdown,
+        ),
+        *(follows, entry.kind, entry.held, dialogue, entry.source, version, *entry.history[::-1]),
+    ]
+    yield from ([name, "", "", cell] for cell in cells[1:])
 
 
 def is_export(names: Sequence[str]) -> bool:
@@ -39,18 +70,57 @@ def is_export(names: Sequence[str]) -> bool:
 
 
 def add_exported_rows(collector: Collector, names: Sequence[str], rows: Iterable[Row]) -> str:
+    path = collector.path
+    whole: list[tuple[Entry, list[tuple[str, int]]]] = []  # each entry, with its questions and what they follow
+    overflow: dict[int, list[tuple[str, int]]] = {}
     for line, cells in rows:
         values = dict.fromkeys(COLUMNS, "")
-        values |= {name: tidy(cell, collector.path, line) for name, cell in zip(names, cells, strict=False)}
-        if not values["question"] or not values["answer"]:
-            collector.skip(line, "empty answer" if values["question"] else "empty question")
-            continue
-        kind = next((kind for kind in KINDS if kind == (values["entry_kind"].lower() or "faq")), None)
-        if kind is None:
-            raise ChatbotError(f"{collector.path}, line {line}: unknown entry_kind. Write faq or log.")
-        context = (*(values[name] for name in reversed(EARLIER) if values[name]), values["question"])
-        number = re.fullmatch("d([0-9a-f]{1,16})", values["dialogue"])
-        dialogue = int(number[1], 16) % 2**63 if number else 0
-        held = values["held"]
-        collector.entries.append(Entry(context, values["answer"], kind, collector.name, line, dialogue, held))
+        values |= {name: tidy(cell, path, line) for name, cell in zip(names, cells, strict=False)}
+        place = f"{path}, line {line}"
+        asked = [(values["question"], _id(values["follows"], place))] * bool(values["question"])
+        for text in filter(None, map(str.strip, values["other_questions"].split("\n"))):
+            tie = _TIE.match(text)
+            asked.append((text[tie.end() if tie else 0 :].replace(_LINE_BREAK, "\n"), _id(tie[1], place) if tie else 0))
+        if values["id"] and asked and not (values["question"] or values["answer"]):
+            overflow.setdefault(_id(values["id"], place), []).extend(asked)
+        elif asked and values["answer"]:
+            whole.append((_entry(values, collector.name, line, place), asked))
+        elif values["id"]:  # skipping it would delete the entry
+            raise ChatbotError(
+                f"{place}: the {'answer' if asked else 'question'} is empty. Fill it in, or delete the row."
+            )
+        else:
+            collector.skip(line, "empty answer" if asked else "empty question")
+    leading = {entry.id: (asked[0][0], entry.reply) for entry, asked in whole if entry.id}
+    for entry, asked in whole:
+        for text, follows in asked + overflow.pop(entry.id, []):
+            before = leading.get(follows, ("", "")) if follows else entry.context
+            collector.entries.append(replace(entry, context=(*before, text), follows=follows))
     return "exported entries"
+
+
+def _entry(values: dict[str, str], source: str, line: int, place: str) -> Entry:
+    """All but the question."""
+    kind = next((kind for kind in KINDS if kind == (values["entry_kind"].lower() or "faq")), None)
+    if kind is None:
+        raise ChatbotError(f"{place}: unknown entry_kind. Write faq or log.")
+    earlier = tuple(values[name] for name in reversed(EARLIER) if values[name])
+    number = re.fullmatch("d([0-9a-f]{1,16})", values["dialogue"])
+    return Entry(
+        *(earlier, values["answer"], "log" if earlier else kind, source, line),
+        *(int(number[1], 16) % 2**63 if number else 0, values["held"], _id(values["id"], place)),
+        wordings=tuple(filter(None, map(str.strip, values["other_answers"].split(_OR)))),
+        markdown=values["format"].lower() == "markdown",
+        category=values["category"],
+        group=f"line {line}" if values["id"] or values["other_questions"] else "",
+        version=values["version"],
+    )
+
+
+def _id(cell: str, place: str) -> int:
+    found = re.fullmatch("[eE]?([0-9]{1,19})", cell or "0")
+    if not found or int(found[1]) >= 2**63:
+        raise ChatbotError(
+            f"{place}: {cell[:40]!r} is not an entry's id. Leave ids as exported, and empty for a new entry."
+        )
+    return int(found[1])

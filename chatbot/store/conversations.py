@@ -13,17 +13,19 @@ from datetime import date, datetime
 
 from chatbot import limits
 from chatbot.errors import ChatbotError, NotFoundError
-from chatbot.records import Reply, digest
+from chatbot.records import Action, Reply, digest
 from chatbot.store.checks import check_number, check_text
 from chatbot.store.database import Database, Row
 from chatbot.store.erasing import ERASED
+from chatbot.store.rows import pack, unpack
 from chatbot.store.state import as_datetime, now
 
 _DAY = 86_400_000_000  # in microseconds
 _BATCH = 500
+_UNANSWERED = ("decline", "clarify")  # these wait for the owner's review
 _EXCHANGES = """
-    SELECT x.number, x.message, x.reply, x.decline, x.confidence, x.entry, x.up - x.down, x.time,
-        c.name, c.visitor
+    SELECT x.number, x.message, x.reply, x.shown, x.confidence, x.entry, x.up - x.down, x.time,
+        c.name, c.visitor, x.action, x.matched, x.suggestions
     FROM conversations c JOIN exchanges x ON x.conversation = c.id"""
 _ONE = "(SELECT id FROM conversations WHERE visitor = ? AND name = ?)"
 
@@ -34,7 +36,7 @@ class Exchange:
 
     number: int  # from 1
     message: str
-    reply: str | None  # None when the bot declined
+    reply: str | None  # None unless the bot answered
     shown: str
     confidence: float
     entry: int | None  # the id of the entry that gave the reply
@@ -42,6 +44,9 @@ class Exchange:
     time: datetime
     conversation: str
     visitor: str
+    action: Action = "answer"
+    matched: str | None = None
+    suggestions: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,11 +72,12 @@ class Conversations:
         self._db = database
 
     def append(self, conversation: str, visitor: str, message: str, reply: Reply) -> int:
-        """Store an exchange, durably, and give its number. A declined message waits for the owner's review."""
+        """Store an exchange, durably, and give its number. An unanswered message waits for the owner's review."""
         key = _key(conversation, visitor)
         check_text(message, "message", limits.MESSAGE_CHARACTERS)
-        declined = reply.text is None
-        entry = next((candidate.entry.id for candidate in reply.candidates if candidate.text == reply.text), None)
+        action = "decline" if reply.text is None and reply.action == "answer" else reply.action
+        giving = (each.entry for each in reply.candidates if reply.text in (each.text, *each.entry.wordings))
+        entry = next((each.id for each in giving), None)
         with self._db.write(digest(*key)) as connection:
             time = now()
             [(conversation_id, number)] = connection.run(
@@ -83,9 +89,10 @@ class Conversations:
                 time,
             )
             connection.run(
-                "INSERT INTO exchanges VALUES (?, ?, ?, ?, ?, 0, 0, ?, ?, ?, ?)",
-                *(conversation_id, number, time, float(reply.confidence), entry, int(declined)),
-                *(message, reply.text, reply.message if declined else None),
+                "INSERT INTO exchanges VALUES (?, ?, ?, ?, ?, 0, 0, ?, ?, ?, ?, ?, ?, ?)",
+                *(conversation_id, number, time, float(reply.confidence), entry, int(action in _UNANSWERED)),
+                *(message, reply.text, None if reply.message == reply.text else reply.message),
+                *(action, reply.matched, pack(reply.suggestions)),
             )
         return int(number)
 
@@ -124,7 +131,7 @@ class Conversations:
         with self._db.write(digest(*key)) as connection:
             found = connection.run(
                 f"""UPDATE exchanges SET up = ?, down = ?,
-                    review = CASE WHEN reply IS NULL OR up - down = ? THEN review ELSE ? END
+                    review = CASE WHEN action IN {_UNANSWERED} OR up - down = ? THEN review ELSE ? END
                 WHERE conversation = {_ONE} AND number = ? RETURNING 1""",
                 *(int(feedback > 0), int(feedback < 0), int(feedback), int(feedback < 0)),
                 *(*key, check_number(number, "exchange number")),
@@ -136,8 +143,9 @@ class Conversations:
         """Erase a conversation's text, and take it out of the review inbox. It still counts in `activity`."""
         key = _key(conversation, visitor)
         with self._db.write(digest(*key)) as connection:
-            blank = "message = '', reply = substr(reply, 1, 0), decline = NULL, entry = NULL, review = 0"
-            connection.run(f"UPDATE exchanges SET {blank} WHERE conversation = {_ONE}", *key)
+            blank = "message = '', reply = substr(reply, 1, 0), shown = NULL, matched = NULL, suggestions = ''"
+            connection.run(f"UPDATE exchanges SET {blank}, entry = NULL, review = 0 WHERE conversation = {_ONE}", *key)
+            connection.run(f"DELETE FROM handoffs WHERE conversation = {_ONE}", *key)
             deleted = connection.run("DELETE FROM conversations WHERE visitor = ? AND name = ? RETURNING 1", *key)
         if not deleted:
             raise _missing(conversation)
@@ -153,6 +161,7 @@ class Conversations:
         cutoff = now() - round(days * _DAY)
         with self._db.write() as connection:
             expired = connection.run("DELETE FROM conversations WHERE updated < ? RETURNING 1", cutoff)
+            connection.run("DELETE FROM handoffs WHERE conversation NOT IN (SELECT id FROM conversations)")
             removed = connection.run(
                 """DELETE FROM exchanges WHERE (time < ? OR message <> '') AND
                 NOT EXISTS (SELECT 1 FROM conversations c WHERE c.id = exchanges.conversation) RETURNING 1""",
@@ -163,8 +172,8 @@ class Conversations:
         return len(expired)
 
     def to_review(self, declined: bool, limit: int) -> list[Exchange]:
-        """The declined, or else the thumbs-down, exchanges that the owner has not dealt with, newest first."""
-        query = f"{_EXCHANGES} WHERE x.review = 1 AND x.reply IS {'' if declined else 'NOT'} NULL"
+        """The unanswered, or else the thumbs-down, exchanges that the owner has not dealt with, newest first."""
+        query = f"{_EXCHANGES} WHERE x.review = 1 AND x.action {'' if declined else 'NOT'} IN {_UNANSWERED}"
         found = self._db.read(query + " ORDER BY x.time DESC LIMIT ?", check_number(limit, "limit"))
         return [_exchange(row) for row in found]
 
@@ -176,10 +185,21 @@ class Conversations:
                     *(exchange.visitor, exchange.conversation, exchange.number),
                 )
 
+    def separate(self, topics: Iterable[int]) -> None:
+        """From now on, group the questions with these topics only with each other."""
+        wanted, batch = set(topics), secrets.randbits(62) + 1
+        with self._db.write() as connection:
+            connection.run_in("DELETE FROM separations WHERE topic IN ({})", wanted)
+            connection.insert("separations", ("topic", "batch"), ((topic, batch) for topic in wanted))
+
+    def separations(self) -> dict[int, int]:
+        return dict(self._db.read("SELECT topic, batch FROM separations"))
+
     def activity(self, days: int = 30) -> list[Day]:
         """The last `days` days on which something was asked, oldest first."""
         found = self._db.read(
-            f"""SELECT time / {_DAY}, count(*), count(reply), sum(up), sum(down)
+            f"""SELECT time / {_DAY}, count(*), count(*) FILTER (WHERE action IN ('answer', 'courtesy')),
+                sum(up), sum(down)
             FROM exchanges WHERE time >= ? GROUP BY 1 ORDER BY 1""",
             max(0, now() // _DAY - check_number(days, "number of days") + 1) * _DAY,
         )
@@ -206,10 +226,12 @@ def _key(conversation: str, visitor: str) -> tuple[str, str]:
 
 
 def _exchange(row: Row) -> Exchange:
-    number, message, reply, decline, confidence, entry, feedback, time, name, visitor = row
+    number, message, reply, shown, confidence, entry, feedback, time, name, visitor, action, matched, offered = row
     reply = ERASED if reply == "" else reply
-    shown = decline if reply is None else reply
-    return Exchange(number, message, reply, shown, confidence, entry, feedback, as_datetime(time), name, visitor)
+    return Exchange(
+        *(number, message, reply, shown or reply or ERASED, confidence, entry, feedback, as_datetime(time)),
+        *(name, visitor, action, matched, unpack(offered)),
+    )
 
 
 def _missing(conversation: str) -> NotFoundError:

@@ -2,26 +2,34 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
 import numpy as np
 
 from chatbot import limits
-from chatbot.errors import ChatbotError, LimitError, NotFoundError
+from chatbot.errors import NotFoundError
 from chatbot.records import KINDS, Entry, Kind, Source
-from chatbot.store import editing, rows
+from chatbot.store import cases, changes, editing, erasing, rows
+from chatbot.store import questions as index
+from chatbot.store.changes import Change, Draft, Undone, Version
 from chatbot.store.checks import check_number, check_text
 from chatbot.store.database import Connection, Database
-from chatbot.store.erasing import erase_copies
-from chatbot.store.importing import Import, Plan, source_name
+from chatbot.store.differences import Import
+from chatbot.store.editing import Asked, as_questions, clean, clean_all, clean_category
+from chatbot.store.importing import Plan, Scope, source_name
 from chatbot.store.schema import BOT, MARKED
 from chatbot.store.state import advance, as_datetime
+from chatbot.store.stored import Question, StoredEntry
 
 _PAGE = 2_000
-_IN_ORDER = " ORDER BY o.kind, o.source, o.place"
 _HELD = f"{MARKED} AND held <> ''"
+# CROSS JOIN fixes the table that SQLite starts from. Both queries end in a WHERE clause for callers to extend.
+_HOME = "WHERE o.entry = e.id AND o.source = e.source"
+_FROM_ENTRIES = f"SELECT o.source, o.place, e.id FROM entries e CROSS JOIN origins o {_HOME}"
+_FROM_ORIGINS = f"SELECT o.source, o.place, e.id FROM origins o CROSS JOIN entries e {_HOME}"
+_IN_ORDER = " ORDER BY o.kind, o.source, o.place, o.entry"
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,51 +56,63 @@ class Entries:
         self._db = database
         self._conversations = conversations
 
-    # What the pipeline reads.
+    # What the pipeline reads: one row for each question that an entry answers.
 
     def digests(self, kind: Kind) -> np.ndarray:
-        """The digests of the served entries, ascending."""
+        """The digests of the served rows, ascending."""
+        served = "questions WHERE served = 1" if kind == "faq" else "entries WHERE kind = 'log' AND held = ''"
         with self._db.snapshot() as connection:
-            found = connection.stream("SELECT digest FROM entries WHERE kind = ? AND held = '' ORDER BY digest", kind)
+            found = connection.stream(f"SELECT DISTINCT digest FROM {served} ORDER BY digest")
             return np.fromiter((digest for (digest,) in found), dtype=np.int64)
 
     def by_digest(self, digests: Sequence[int]) -> dict[int, Entry]:
-        """The served entries among these digests."""
+        """The served rows among these digests."""
         with self._db.snapshot() as connection:
-            found = connection.run_in(rows.FROM_ENTRIES + " AND e.held = '' AND e.digest IN ({})", map(int, digests))
-        return {row[rows.DIGEST]: rows.as_entry(row) for row in found}
+            return index.by_digest(connection, list(map(int, digests)))
 
     def served(self, kind: Kind | None = None) -> Iterator[Entry]:
-        """Served entries in their sources' order, a dialogue's together."""
-        return (entry for entry in self.all(kind) if not entry.held)
+        """Served rows in their sources' order, a dialogue's together."""
+        return (row for _, served in self._pages(kind, flat=True) for row in served)
 
-    def all(self, kind: Kind | None = None) -> Iterator[Entry]:
-        """Served and held entries. They are read a page at a time, so a slow reader keeps no transaction open."""
-        query = f"{rows.FROM_ORIGINS} AND o.kind = ? AND (o.source, o.place) > (?, ?){_IN_ORDER} LIMIT {_PAGE}"
+    def all(self, kind: Kind | None = None) -> Iterator[StoredEntry]:
+        """Every entry, whole, be it served or held."""
+        return (entry for page, _ in self._pages(kind, flat=False) for entry in page)
+
+    def _pages(self, kind: Kind | None, flat: bool) -> Iterator[tuple[list[StoredEntry], list[Entry]]]:
+        """A page at a time, so that a slow reader keeps no transaction open."""
+        after = "(o.source, o.place) >= (?, ?) AND (o.source, o.place, o.entry) > (?, ?, ?)"
+        query = f"{_FROM_ORIGINS} AND o.kind = ? AND {after}{_IN_ORDER} LIMIT {_PAGE}"
         for each in [kind] if kind else KINDS:
-            last = (-1, 0)
-            while page := self._db.read(query, each, *last):
-                yield from map(rows.as_entry, page)
-                last = page[-1][-2:]
+            found = [(-1, 0, 0)]
+            while found:
+                with self._db.snapshot() as connection:
+                    found = connection.run(query, each, *found[-1][:2], *found[-1])
+                    page = rows.described(connection, [row[2] for row in found])
+                    served = index.served_rows(connection, page) if flat else []
+                yield page, served
 
     # Imports.
 
-    def preview(self, sources: Sequence[Source]) -> Import:
+    def preview(self, sources: Sequence[Source], scope: Scope | None = None) -> Import:
         """What `commit` would change now."""
         with self._db.snapshot() as connection:
-            return Plan(connection, sources).report
+            return Plan(connection, sources, scope or Scope()).report
 
     def commit(
-        self, sources: Sequence[Source], model: str | None = None, files: dict[str, bytes] | None = None
+        self,
+        sources: Sequence[Source],
+        model: str | None = None,
+        files: dict[str, bytes] | None = None,
+        scope: Scope | None = None,
     ) -> Import:
         """Replace these sources' earlier entries and, if given, the model, in one transaction."""
         with self._db.write() as connection:
-            plan = Plan(connection, sources)
-            plan.apply()
+            plan = Plan(connection, sources, scope or Scope())
+            erased = plan.apply(self._conversations)
             first = connection.run("UPDATE state SET built = 1 WHERE built = 0 RETURNING 1")
-            if _store_model(connection, model, files) or first or plan.report.added or plan.report.dropped:
+            if _store_model(connection, model, files) or first:
                 advance(connection)
-        self._db.purge()
+        self._purge(erased)
         return plan.report
 
     def sources(self) -> list[StoredSource]:
@@ -104,151 +124,243 @@ class Entries:
         """Erase the entries that only this source has, edited or not, and forget which of its rows were deleted."""
         name = check_text(source_name(str(source)), "source's name", limits.CELL_CHARACTERS)
         with self._db.write() as connection:
-            known: dict[str, int] = dict(connection.run("SELECT name, id FROM sources"))
+            known = {name: number for number, name in rows.source_names(connection).items()}
             name = name if name in known else source_name(str(Path(source).resolve()))
             if name not in known:
                 raise NotFoundError(f"There is no source {name}. `chatbot sources list` shows their names.")
-            plan = Plan(connection, [Source(name, "", [])], keep_edits=False)
-            removed = rows.fetch(connection, plan.removed)
-            plan.apply()
-            connection.run("DELETE FROM deletions WHERE source = ?", known[name])
-            connection.run("DELETE FROM sources WHERE id = ?", known[name])
-            self._finish_deleting(connection, removed)
-        self._purge()
-        return len(removed)
+            removed = erasing.erase_source(Draft(connection), self._conversations, known[name])
+        self._purge(True)
+        return removed
 
-    # The owner's verbs.
+    # Reading whole entries.
 
     def counts(self) -> Counts:
         found = self._db.read("SELECT kind, held = '', count(*) FROM entries GROUP BY 1, 2")
         served = {kind: count for kind, is_served, count in found if is_served}
         return Counts(served.get("faq", 0), served.get("log", 0), sum(row[2] for row in found if not row[1]))
 
-    def get(self, entry_id: int) -> Entry:
+    def categories(self) -> dict[str, int]:
+        """Each category, and its number of entries."""
+        return dict(sorted(self._db.read("SELECT category, count(*) FROM entries WHERE category <> '' GROUP BY 1")))
+
+    def get(self, entry_id: int) -> StoredEntry:
         with self._db.snapshot() as connection:
-            return editing.require(connection, entry_id)[0]
+            return rows.require(connection, entry_id)[0]
+
+    def find(self, ids: Iterable[int]) -> dict[int, StoredEntry]:
+        """The entries that still exist among these, by the id given."""
+        with self._db.snapshot() as connection:
+            current = rows.current_ids(connection, ids)
+            return dict(zip(current, rows.described(connection, list(current.values())), strict=True))
 
     def search(
-        self, query: str = "", limit: int = 50, offset: int = 0, *, kind: Kind | None = None, held: bool | None = None
-    ) -> list[Entry]:
-        """Entries whose turns or reply hold every word of the query; FAQ entries first, in their files' order."""
+        self,
+        query: str = "",
+        limit: int = 50,
+        offset: int = 0,
+        *,
+        kind: Kind | None = None,
+        held: bool | None = None,
+        category: str | None = None,
+    ) -> list[StoredEntry]:
+        """Entries whose text holds every word of the query; FAQ entries first, in their files' order."""
         words = check_text(query, "search", limits.NAME_CHARACTERS, blank=True).split()
-        sql = rows.FROM_ENTRIES if words or held else rows.FROM_ORIGINS
+        sql = _FROM_ENTRIES if words or held or category else _FROM_ORIGINS
         values: list[object] = []
         if kind:
             sql += " AND o.kind = ?"
             values.append(kind)
+        if category is not None:
+            sql += " AND e.category = ?"
+            values.append(clean_category(category))
         if held is not None:
             sql += f" AND {_HELD}" if held else " AND held = ''"
         for word in words:
-            sql += " AND (lower(reply) LIKE lower(?) ESCAPE '!' OR lower(context) LIKE lower(?) ESCAPE '!')"
+            sql += " AND (lower(reply) LIKE lower(?) ESCAPE '!' OR lower(context || wordings) LIKE lower(?) ESCAPE '!')"
             values += [_pattern(word), _pattern(rows.pack(word)[1:-1])]
         values += [check_number(limit, "limit"), check_number(offset, "offset")]
-        return [rows.as_entry(row) for row in self._db.read(f"{sql}{_IN_ORDER} LIMIT ? OFFSET ?", *values)]
+        with self._db.snapshot() as connection:
+            return _listed(connection, f"{sql}{_IN_ORDER} LIMIT ? OFFSET ?", *values)
 
-    def held(self, limit: int = 50, offset: int = 0) -> list[Entry]:
+    def held(self, limit: int = 50, offset: int = 0) -> list[StoredEntry]:
         return self.search("", limit, offset, held=True)
 
-    def giving(self, reply: str, kind: Kind | None = None) -> list[Entry]:
+    def giving(self, reply: str) -> list[StoredEntry]:
         """The entries with exactly this reply."""
-        check_text(reply, "answer", limits.CELL_CHARACTERS)
         with self._db.snapshot() as connection:
-            return [entry for each in ([kind] if kind else KINDS) for entry in _giving(connection, reply, each)]
+            return _giving(connection, check_text(reply, "answer", limits.CELL_CHARACTERS))
 
-    def phrasings(self, entry_id: int) -> list[Entry]:
-        """The entries that `edit(everywhere=True)` would change, this one included."""
-        entry = self.get(entry_id)
-        return self.giving(entry.reply, entry.kind)
+    def asking(self, *questions: Question) -> list[StoredEntry]:
+        """The FAQ entries with any of these questions, whatever its case and final punctuation."""
+        with self._db.snapshot() as connection:
+            return index.asking(connection, questions)
 
-    def add(self, question: str, reply: str, history: Sequence[str] = ()) -> Entry:
-        """Add an FAQ entry or, with the turns before the question, a log entry."""
-        if isinstance(history, str):
-            raise ChatbotError("The history must be a list of turns, not one string.")
-        if len(history) >= limits.CONTEXT_TURNS:
-            raise LimitError(f"An entry keeps {limits.CONTEXT_TURNS} turns at most. Leave out the oldest.")
-        context = (*(_clean(turn, "earlier turn") for turn in history), _clean(question, "question"))
-        entry = Entry(context, _clean(reply, "answer"), "log" if history else "faq")
+    def versions(self, entry_id: int) -> list[Version]:
+        """An entry's earlier wordings, the latest first."""
+        with self._db.snapshot() as connection:
+            return changes.versions(connection, rows.require(connection, entry_id)[0])
+
+    def changes(self) -> list[Change]:
+        """The imports and edits that can be undone, the latest first."""
+        with self._db.snapshot() as connection:
+            return changes.recent(connection)
+
+    # The owner's verbs. With `revision`, one is refused if the entry's own is no longer that.
+
+    def add(
+        self,
+        question: Asked,
+        reply: str,
+        history: Sequence[str] = (),
+        *,
+        questions: Sequence[Asked] = (),
+        wordings: Sequence[str] = (),
+        markdown: bool = False,
+        category: str = "",
+    ) -> StoredEntry:
+        """Add an FAQ entry with one or more questions or, with the turns before the question, a log entry."""
+        turns, others = clean_all(history, "earlier turn"), clean_all(wordings, "wording")
         with self._db.write() as connection:
-            entry_id = editing.add(connection, entry)
-            advance(connection)
-            return editing.require(connection, entry_id)[0]
+            draft = Draft(connection)
+            asked = as_questions(draft, [question]) + (as_questions(draft, questions) if questions else ())
+            entry = StoredEntry(
+                0, "log" if turns else "faq", tuple(dict.fromkeys(asked)), clean(reply, "answer"), (), turns
+            )
+            entry = replace(entry, wordings=others, markdown=markdown, category=clean_category(category))
+            return _saved(draft, "add", editing.add(draft, entry))
 
     def edit(
-        self, entry_id: int, question: str | None = None, reply: str | None = None, *, everywhere: bool = False
-    ) -> Entry:
-        """Change an entry. With `everywhere`, its other phrasings get the new reply too.
+        self,
+        entry_id: int,
+        question: str | None = None,
+        reply: str | None = None,
+        *,
+        questions: Sequence[Asked] | None = None,
+        wordings: Sequence[str] | None = None,
+        markdown: bool | None = None,
+        category: str | None = None,
+        everywhere: bool = False,
+        revision: int | None = None,
+    ) -> StoredEntry:
+        """Change an entry. `question` replaces its first question, and `questions` all of them.
 
-        Rewriting a held reply releases it. An entry that becomes identical to another merges into that one.
+        A new reply drops the old one's other wordings. With `everywhere`, other entries with the old reply get it too.
+        Rewriting a held reply releases it, and erases its old text.
         """
-        question = None if question is None else _clean(question, "question")
-        reply = None if reply is None else _clean(reply, "answer")
         with self._db.write() as connection:
-            [entry] = editing.require(connection, entry_id)
-            for other in _giving(connection, entry.reply, entry.kind) if everywhere else []:
-                if other.id != entry_id:
-                    editing.edit(connection, other, None, reply)
-            entry_id = editing.edit(connection, entry, question, reply)
-            advance(connection)
-            return editing.require(connection, entry_id)[0]
+            draft = Draft(connection)
+            [old] = draft.require(entry_id)
+            editing.check_current(old, revision)
+            asked = list(old.questions if questions is None else as_questions(draft, questions, old.questions))
+            if question is not None:
+                asked[0] = Question(question, asked[0].follows)
+            new = replace(
+                editing.reworded(old, reply, wordings),
+                questions=as_questions(draft, asked, old.questions),
+                markdown=old.markdown if markdown is None else markdown,
+                category=old.category if category is None else clean_category(category),
+            )
+            for other in draft.read(_giving(connection, old.reply)) if everywhere else []:
+                if other.id != old.id and other.kind == old.kind:
+                    editing.revise(draft, other, editing.reworded(other, reply))
+            entry = _saved(draft, "edit", editing.revise(draft, old, new))
+            erased = erasing.erase_rewritten(draft, self._conversations)
+        if erased:
+            self._purge(True)
+        return entry
 
-    def answer(self, questions: Sequence[str], reply: str, instead_of: Iterable[int] = ()) -> list[Entry]:
-        """Make `reply` the only FAQ answer to these questions, and the reply of the entries `instead_of`."""
-        reply = _clean(reply, "answer")
-        wanted = {rows.topic(question): question for question in [_clean(text, "question") for text in questions]}
+    def attach(self, entry_id: int, *questions: Asked) -> StoredEntry:
+        """Give an entry more questions. It answers them from now on, even those that another entry had."""
         with self._db.write() as connection:
-            faq = map(rows.as_entry, connection.stream(rows.FROM_ORIGINS + " AND o.kind = 'faq'"))
-            asked = [entry for entry in faq if rows.topic(entry.question) in wanted]
-            changing = {entry.id: entry for entry in [*asked, *editing.require(connection, *instead_of)]}
-            ids = [editing.edit(connection, entry, None, reply) for entry in changing.values()]
-            for entry in asked:
-                wanted.pop(rows.topic(entry.question), None)
-            ids += [editing.add(connection, Entry((question,), reply)) for question in wanted.values()]
-            advance(connection)
-            return editing.require(connection, *ids)
+            draft = Draft(connection)
+            return _saved(
+                draft, "edit", editing.attach(draft, draft.require(entry_id)[0], as_questions(draft, questions))
+            )
 
-    def delete(self, *ids: int) -> int:
-        """Erase entries, all or none. Importing their files again does not bring them back."""
+    def teach(
+        self, questions: Sequence[Asked], reply: str | None, entry_id: int | None = None, revision: int | None = None
+    ) -> StoredEntry:
+        """Answer questions with a new entry, or with a stored one whose reply may change, and keep them as tests."""
         with self._db.write() as connection:
-            deleted = editing.require(connection, *ids)
-            rows.bury(connection, deleted)
-            self._finish_deleting(connection, deleted)
-        self._purge()
-        return len(deleted)
+            draft = Draft(connection)
+            asked = as_questions(draft, questions)
+            entry = editing.teach(draft, asked, reply, entry_id, revision)
+            cases.keep(
+                connection, [cases.Case((q.text,), entry=entry.id, follows=q.follows) for q in asked], draft.revision
+            )
+            entry = _saved(draft, "teach", entry)
+            erased = erasing.erase_rewritten(draft, self._conversations)
+        if erased:
+            self._purge(True)
+        return entry
+
+    def merge(self, entry_id: int, *others: int, revision: int | None = None) -> StoredEntry:
+        """Give an entry the questions of others, which go. Their ids then lead to it."""
+        with self._db.write() as connection:
+            draft = Draft(connection)
+            entry, *rest = draft.require(entry_id, *others)
+            editing.check_current(entry, revision)
+            return _saved(draft, "merge", editing.merge(draft, entry, rest))
+
+    def split(
+        self, entry_id: int, questions: Sequence[Asked], reply: str | None = None, *, revision: int | None = None
+    ) -> StoredEntry:
+        """Move some of an entry's questions to a new entry, with the same reply or another, and give that entry."""
+        with self._db.write() as connection:
+            draft = Draft(connection)
+            [entry] = draft.require(entry_id)
+            editing.check_current(entry, revision)
+            leaving = as_questions(draft, questions, entry.questions)
+            return _saved(draft, "split", editing.split(draft, entry, leaving, reply))
 
     def release(self, ids: Iterable[int] | None = None) -> int:
         """Serve these held entries, or all of them, from now on. Gives how many were held."""
-        update = f"UPDATE entries SET held = '', released = 1 WHERE {_HELD}"
         with self._db.write() as connection:
-            if ids is None:
-                released = connection.run(update + " RETURNING id")
-            else:
-                known = [entry.id for entry in editing.require(connection, *ids)]
-                released = connection.run_in(update + " AND id IN ({}) RETURNING id", known)
-            if released:
-                advance(connection)
-        return len(released)
+            draft = Draft(connection)
+            wanted = [key for (key,) in connection.run(f"SELECT id FROM entries WHERE {_HELD}")] if ids is None else ids
+            held = [draft.put(replace(each, held="", released=True)) for each in draft.require(*wanted) if each.held]
+            draft.save("release", held[0].id if len(held) == 1 else None)
+        return len(held)
 
-    def _finish_deleting(self, connection: Connection, deleted: Sequence[Entry]) -> None:
-        if deleted:
+    def undo(self, revision: int | None = None) -> Undone:
+        """Undo one of `changes`, by default the latest."""
+        with self._db.write() as connection:
+            return changes.undo(connection, revision)
+
+    def delete(self, *ids: int) -> int:
+        """Erase entries and their history, all or none. Neither an import nor `undo` brings them back."""
+        with self._db.write() as connection:
+            draft = Draft(connection)
+            deleted = draft.require(*ids)
+            for entry in deleted:
+                draft.bury(entry)
+            draft.write()
+            erasing.erase(draft, self._conversations, deleted)
             advance(connection)
-            erase_copies(connection, self._conversations, deleted)
+        self._purge(True)
+        return len(deleted)
 
-    def _purge(self) -> None:
-        self._db.purge(rewrite=True)
-        self._conversations.purge()
+    def _purge(self, erased: bool) -> None:
+        self._db.purge(rewrite=erased)
+        if erased:
+            self._conversations.purge()
 
 
-def _clean(text: str, what: str) -> str:
-    return check_text(text, what, limits.CELL_CHARACTERS).strip()
+def _saved(draft: Draft, verb: changes.Verb, entry: StoredEntry) -> StoredEntry:
+    draft.save(verb, entry.id)
+    return rows.require(draft.db, entry.id)[0]
 
 
 def _pattern(word: str) -> str:
     return "%" + re.sub("[!%_]", r"!\g<0>", word) + "%"
 
 
-def _giving(connection: Connection, reply: str, kind: Kind) -> list[Entry]:
-    query = f"{rows.FROM_ORIGINS} AND o.kind = ? AND e.reply = ?{_IN_ORDER}"
-    return [rows.as_entry(row) for row in connection.run(query, kind, reply)]
+def _listed(connection: Connection, query: str, *values: object) -> list[StoredEntry]:
+    return rows.described(connection, [row[2] for row in connection.run(query, *values)])
+
+
+def _giving(connection: Connection, reply: str) -> list[StoredEntry]:
+    return _listed(connection, f"{_FROM_ENTRIES} AND e.reply = ?{_IN_ORDER}", reply)
 
 
 def _store_model(connection: Connection, model: str | None, files: dict[str, bytes] | None) -> bool:

@@ -1,51 +1,36 @@
-"""Works out the smallest change that makes the store agree with some sources, and applies it.
+"""Works out the smallest change that makes the store agree with some sources, and applies it."""
 
-An entry's id is its digest as first imported. The owner's edits keep the id, so the unchanged row in the file still
-finds the edited entry and leaves it alone.
-"""
-
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from pathlib import Path
+from typing import Self
 
 from chatbot.errors import ChatbotError
-from chatbot.records import Entry, Kind, Source
-from chatbot.store import rows
-from chatbot.store.database import Connection
-from chatbot.store.schema import BOT, MARKED
-from chatbot.store.state import now
-
-_Origin = tuple[Kind, int, int, int]  # kind, place, line, dialogue
-
-
-@dataclass(frozen=True, slots=True)
-class Conflict:
-    source: str
-    row: int
-    message: str
+from chatbot.records import Entry, Source
+from chatbot.store import questions, renaming, round_trip
+from chatbot.store.changes import Draft
+from chatbot.store.database import Connection, Database
+from chatbot.store.differences import LISTED, Conflict, Edit, Import
+from chatbot.store.erasing import erase_rewritten
+from chatbot.store.faq_import import FaqImport
+from chatbot.store.log_import import LogImport
+from chatbot.store.questions import Asked
+from chatbot.store.schema import BOT
+from chatbot.store.stored import OWNER, StoredEntry
 
 
-@dataclass
-class Import:
-    """What an import changes."""
+@dataclass(frozen=True)
+class Scope:
+    """What an import replaces, beyond the sources that have its files' names."""
 
-    added: list[Entry] = field(default_factory=list)  # entries that become served
-    dropped: list[int] = field(default_factory=list)  # digests that are no longer served
-    new: int = 0  # stored for the first time, held or not
-    unchanged: int = 0
-    removed: int = 0
-    duplicates: int = 0  # identical to an earlier row, or to another source's entry
-    held: int = 0  # of these sources' entries, those that wait for review
-    conflicts: list[Conflict] = field(default_factory=list)
+    folders: Sequence[Path] = ()  # those that were read whole, so that a file missing from one has been deleted
+    replaces: Mapping[str, bool] = field(default_factory=dict)  # the owner's answer to each file's `Doubt`
 
-
-class _Mark(NamedTuple):
-    digest: int
-    source: int
-    held: str
-    edited: int
-    released: int
+    @classmethod
+    def of(cls, paths: Iterable[str | Path], sources: Iterable[Source], replaces: bool | None) -> Self:
+        """For the sources read from these files and folders, with one answer to every doubt, or None to guess."""
+        folders = [Path(path).resolve() for path in paths if Path(path).is_dir()]
+        return cls(folders, {} if replaces is None else {source.name: replaces for source in sources})
 
 
 def source_name(name: str) -> str:
@@ -54,191 +39,156 @@ def source_name(name: str) -> str:
 
 
 class Plan:
-    """Reads, and writes nothing until `apply`. With `keep_edits` off, edited entries leave with their source."""
+    """Reads, and writes nothing until `apply`."""
 
-    def __init__(self, connection: Connection, sources: Sequence[Source], keep_edits: bool = True) -> None:
-        self.report = Import()
-        self.removed: list[int] = []
-        self._db = connection
-        self._new: dict[int, tuple[Entry, int]] = {}  # id -> the entry and its source
-        self._origins: dict[int, dict[int, _Origin]] = {}  # source -> all that it will have
-        self._stale: dict[int, list[int]] = {}  # source -> origins to delete
-        self._fresh: dict[int, list[int]] = {}  # source -> origins to insert
-        self._left: dict[int, int] = {}  # id -> its line in the source that no longer has it
-        self._moves: dict[int, int] = {}  # id -> its next source
-        self._adopted: list[tuple[int, Kind]] = []
-        self._reasons: dict[int, str] = {}  # id -> why some copy of it is held
-        self._holds: dict[int, str] = {}  # id -> the next value of `held`
-        self._read_decisions()
+    def __init__(self, connection: Connection, sources: Sequence[Source], scope: Scope) -> None:
+        self.report, self._draft = Import(), Draft(connection)
+        draft, report = self._draft, self.report
+        named = {source_name(source.name): _checked(source) for source in sources}
+        answers = {source_name(name): answer for name, answer in scope.replaces.items()}
+        self._imported = list(named)
+        exports = [named.pop(name) for name in self._imported if round_trip.is_round_trip(draft, named[name])]
+        draft.read_faq()
+        self._number(named, scope.folders, answers)
 
-        known: dict[str, int] = dict(connection.run("SELECT name, id FROM sources"))
-        self._names = {number: name for name, number in known.items()}
-        self._sources: dict[int, Source] = {}
-        for source in sources:
-            if not source.name:
-                raise ChatbotError("A source needs a name, by which a later import can replace it.")
-            number = known.setdefault(source_name(source.name), max(known.values()) + 1)
-            self._sources[number] = source
-        for number, source in self._sources.items():
-            self._compare(number, source)
-        self._settle_leavers(keep_edits)
-        self._settle_holds()
+        faq = FaqImport(draft, report)
+        logs: dict[int, list[Entry]] = {}
+        for number, name in self._names.items():
+            entries = [] if number in self._gone else self._sources[number].entries
+            faq.update(number, name, [row for row in entries if row.kind == "faq"], number in self._gone)
+            logs[number] = [row for row in entries if row.kind == "log"]
+        faq.tie_follow_ups()
+        self._logs = LogImport(draft, report, logs, self._names, self._gone)
+        for export in exports:
+            round_trip.apply_export(draft, report, export, answers.get(export.name))
+        self._count(faq.seen)
+        self._compare_served(faq.seen)
+        report.conflicts.sort(key=lambda conflict: (conflict.source, conflict.row))
 
-    def _read_decisions(self) -> None:
-        marked = self._db.run(f"SELECT id, digest, source, held, edited, released FROM entries WHERE {MARKED}")
-        self._marks = {row[0]: _Mark(*row[1:]) for row in marked}
-        deletions = self._db.run("SELECT entry, source, topic FROM deletions")
-        self._deleted = {entry for entry, _, _ in deletions}
-        self._deleted_topics = [(source, topic) for _, source, topic in deletions if topic is not None]
-        self._edited_topics: dict[int, int] = {}
-        edits = f"SELECT id, topic, context FROM entries WHERE {MARKED} AND edited = 1 AND kind = 'faq' ORDER BY id"
-        for entry_id, first_topic, context in self._db.run(edits):
-            self._edited_topics.setdefault(first_topic, entry_id)
-            self._edited_topics[rows.topic(rows.unpack(context)[-1])] = entry_id
+    def _number(self, named: dict[str, Source], folders: Sequence[Path], answers: Mapping[str, bool]) -> None:
+        """Give each file its source: the one of its name, the one of which it is a new version, or a new one."""
+        db, report = self._draft.db, self.report
+        self._known = {row[0]: row for row in db.run(f"SELECT {', '.join(BOT.columns['sources'])} FROM sources")}
+        numbers = {row[1]: number for number, row in self._known.items()}
+        others = {number: name for name, number in numbers.items() if name not in self._imported and number != OWNER}
+        new = [source for name, source in named.items() if name not in numbers]
+        report.doubts = renaming.find_versions(db, new, others, self._draft.stored.values(), answers)
+        numbers |= {doubt.source: numbers[doubt.earlier] for doubt in report.doubts if doubt.replaces}
+        # A removed source's number is not used again while an undo could bring that source back.
+        free = max(max(self._known) + 1, self._draft.revision << 20)
+        self._sources = {numbers.get(name, free + at): source for at, (name, source) in enumerate(named.items())}
+        left = [name for number, name in others.items() if number not in self._sources]
+        report.deleted_files = renaming.deleted_files(left, folders, report.doubts)
+        self._gone = {numbers[name] for name in report.deleted_files}
+        self._names = {number: source.name for number, source in self._sources.items()}
+        self._names |= {number: others[number] for number in sorted(self._gone)}
 
-    def _compare(self, number: int, source: Source) -> None:
-        query = "SELECT entry, kind, place, line, dialogue FROM origins WHERE kind IN ('faq', 'log') AND source = ?"
-        before = {row[0]: row[1:] for row in self._db.stream(query, number)}
-        digests = [_digest(entry, source) for entry in source.entries]
-        unknown = sorted(digest for digest in digests if digest not in before)
-        stored: dict[int, int] = dict(self._db.run_in("SELECT id, id FROM entries WHERE id IN ({})", unknown))
-        stored.update(self._db.run_in("SELECT digest, id FROM entries WHERE digest IN ({})", unknown))
-        barred = {topic for home, topic in self._deleted_topics if home == number}
-        if barred:  # where the owner kept one of a question's answers, the file may still update that one
-            barred -= {rows.topic_of(entry) for entry in rows.fetch(self._db, before.keys() - set(digests))}
+    def _count(self, seen: set[int]) -> None:
+        draft, report = self._draft, self.report
+        additions, edits, removals = [], [], []
+        for key, after in draft.changed.items():
+            before = draft.stored.get(key)
+            if before and after and (before.content, before.held) != (after.content, after.held):
+                edits.append(Edit(before, after))
+            elif before and not after:
+                removals.append(before)
+            elif after and not before:
+                additions.append(after)
+        report.new += len(additions)
+        report.changed, report.removed = len(edits), len(removals)
+        report.additions, report.edits, report.removals = (
+            (additions + report.additions)[:LISTED],
+            edits[:LISTED],
+            removals[:LISTED],
+        )
+        told = {conflict.entry for conflict in report.conflicts} | {edit.after.id for edit in edits}
+        stayed = (draft.stored[key] for key in seen - told if key in draft.stored)
+        report.unchanged += sum(any(origin.source in self._sources for origin in entry.origins) for entry in stayed)
+        report.held += sum(bool(entry.held) for key in seen if (entry := draft.get(key)))
 
-        after: dict[int, _Origin] = {}
-        for entry, digest, place in zip(source.entries, digests, _places(source.entries), strict=True):
-            entry_id = digest if digest in before or digest in self._new else stored.get(digest)
-            if entry_id is None:
-                entry_id = self._admit(entry, digest, number, barred)
-                if entry_id is None:
-                    self._conflict(source.name, entry.row, "this entry was deleted by the owner, and stays deleted")
-                    continue
-            mark = self._marks.get(entry_id)
-            if mark and mark.edited and mark.digest != digest:
-                self._conflict(source.name, entry.row, f"the owner's edit (entry {entry_id}) is kept instead")
-            elif entry_id in before and entry_id not in after:
-                self.report.unchanged += 1
-            elif entry_id in after or entry_id not in self._new or self._new[entry_id][1] != number:
-                self.report.duplicates += 1
-            after.setdefault(entry_id, (entry.kind, place, entry.row, entry.dialogue))
-            if entry.held:
-                self._reasons.setdefault(entry_id, entry.held)
+    def _compare_served(self, seen: set[int]) -> None:
+        """Find the rows that start or stop being served, and the questions that have two answers."""
+        draft, report = self._draft, self.report
+        drafted = questions.with_followed(draft.db, draft.entries())
+        after = {key: entry for key, entry in drafted.items() if draft.changed.get(key, entry)}
+        before = questions.with_followed(draft.db, draft.stored)
+        touched = draft.changed.keys() | questions.followers(draft.db, draft.changed.keys())
+        topics = {q.topic for state in (before, after) for key in touched & state.keys() for q in state[key].questions}
+        rivals = _by_topic(after)
+        old = _served(before, _by_topic(before) if topics else {}, topics, touched)
+        new = _served(after, rivals, topics, touched)
+        report.dropped += [key for key in old if key not in new]
+        fresh = [row for key, row in new.items() if key not in old]
+        report.added += sorted(fresh, key=lambda row: (row.source, row.row))
 
-        self._origins[number] = after
-        self._stale[number] = [key for key, origin in before.items() if after.get(key) != origin]
-        self._fresh[number] = [key for key, origin in after.items() if before.get(key) != origin]
-        self._left.update((key, before[key][2]) for key in self._stale[number] if key not in after)
+        ours = seen | touched
+        for asked in rivals.values():
+            best = questions.winner(asked) if len(asked) > 1 else asked[0][0]
+            for entry, question in asked:
+                if entry.reply != best.reply and not entry.held and ours & {entry.id, best.id}:
+                    message = f"this question has two answers, and that of entry {best.id} ({place_of(best)}) wins"
+                    conflict = Conflict(
+                        entry.source, entry.row, message, question.text, best.reply, entry.reply, best.id
+                    )
+                    report.conflicts.append(conflict)
 
-    def _admit(self, entry: Entry, digest: int, number: int, barred: set[int]) -> int | None:
-        """The id for a row that is not stored: its own, the edit that overrides it, or None if it was deleted."""
-        if digest in self._deleted:
-            return None
-        if entry.kind == "faq" and (self._edited_topics or barred):
-            topic = rows.topic(entry.question)
-            if topic in self._edited_topics:
-                return self._edited_topics[topic]
-            if topic in barred:
-                return None
-        if not entry.context or not entry.reply.strip() or "\0" in entry.reply:
-            raise _unstorable(entry, self._sources[number])
-        self._new[digest] = entry, number
-        return digest
-
-    def _conflict(self, source: str, row: int, message: str) -> None:
-        self.report.conflicts.append(Conflict(source, row, message))
-
-    def _settle_leavers(self, keep_edits: bool) -> None:
-        """An entry that left its source moves to another that has it, stays as the owner's edit, or goes."""
-        homes = {
-            entry_id: source
-            for entry_id, source in self._db.run_in("SELECT entry, source FROM origins WHERE entry IN ({})", self._left)
-            if source not in self._sources
-        }
-        for number, origins in self._origins.items():
-            homes.update(dict.fromkeys(origins.keys() & self._left.keys(), number))
-        query = "SELECT id, digest, kind, source, held, edited FROM entries WHERE id IN ({})"
-        for entry_id, digest, kind, source, held, edited in self._db.run_in(query, self._left):
-            if source not in self._origins or entry_id in self._origins[source]:
-                continue
-            if entry_id in homes:
-                self._moves[entry_id] = homes[entry_id]
-            elif edited and keep_edits:
-                self._adopted.append((entry_id, kind))
-                message = f"this row is gone, but the owner's edit of it (entry {entry_id}) is kept"
-                self._conflict(self._names[source], self._left[entry_id], message)
-            else:
-                self.removed.append(entry_id)
-                if not held:
-                    self.report.dropped.append(digest)
-        self.report.removed = len(self.removed)
-
-    def _settle_holds(self) -> None:
-        """Any source can hold an entry; only its own source, or the owner, can let it go."""
-        present = {key for origins in self._origins.values() for key in origins.keys() & self._marks.keys()}
-        for entry_id in (present | self._reasons.keys()) - self._new.keys():
-            mark, reason = self._marks.get(entry_id), self._reasons.get(entry_id, "")
-            current = mark.held if mark else ""
-            if mark and (mark.edited or mark.released or (not reason and mark.source not in self._sources)):
-                reason = current
-            if bool(reason) != bool(current):
-                self._holds[entry_id] = reason
-            self.report.held += bool(reason)
-        for entry in rows.fetch(self._db, self._holds):
-            if entry.held:
-                self.report.added.append(replace(entry, held=""))
-            else:
-                self.report.dropped.append(entry.digest)
-        self.report.added += [entry for key, (entry, _) in self._new.items() if key not in self._reasons]
-        self.report.held += len(self._reasons.keys() & self._new.keys())
-        self.report.new = len(self._new)
-
-    def apply(self) -> None:
-        db = self._db
-        db.run_in("DELETE FROM sources WHERE id IN ({})", self._sources)
-        listed = [(key, source_name(source.name), source.layout, now()) for key, source in self._sources.items()]
+    def apply(self, conversations: Database) -> bool:
+        """Whether text was erased, as it is where an export rewrites a held reply."""
+        draft, db, known = self._draft, self._draft.db, self._known
+        db.run_in("DELETE FROM sources WHERE id IN ({})", self._names)
+        listed = [
+            (number, source.name, source.layout, draft.time, known[number][4] if number in known else 0)
+            for number, source in self._sources.items()
+        ]
         db.insert("sources", BOT.columns["sources"], listed)
-        db.run_in("DELETE FROM entries WHERE id IN ({})", sorted(self.removed))
-        db.insert("entries", BOT.columns["entries"], self._new_rows())
-        for number, origins in self._origins.items():
-            db.run_in("DELETE FROM origins WHERE source = ? AND entry IN ({})", sorted(self._stale[number]), number)
-            fresh = ((key, number, *origins[key]) for key in sorted(self._fresh[number]))
-            db.insert("origins", BOT.columns["origins"], fresh)
-        for entry_id, number in self._moves.items():
-            db.run("UPDATE entries SET source = ? WHERE id = ?", number, entry_id)
-        for entry_id, kind in self._adopted:
-            rows.give_to_owner(db, entry_id, kind)
-        for entry_id, reason in self._holds.items():
-            db.run("UPDATE entries SET held = ? WHERE id = ?", reason, entry_id)
-
-    def _new_rows(self) -> Iterator[tuple[object, ...]]:
-        for key in sorted(self._new):  # in key order, a large import appends to the table instead of scattering
-            entry, number = self._new[key]
-            held = self._reasons.get(key, "")
-            yield key, key, entry.kind, number, held, 0, 0, None, entry.reply, rows.pack(entry.context)
+        self._logs.write()
+        renamed = self._gone or any(key not in known or known[key][1] != name for key, name in self._names.items())
+        earlier = [known[number] for number in self._names if number in known]
+        record = self._imported, earlier, [number for number in self._names if number not in known]
+        draft.save("import", sources=record if renamed or draft.changed or self._logs.adds else None)
+        return erase_rewritten(draft, conversations)
 
 
-def _places(entries: Sequence[Entry]) -> Iterator[int]:
-    """Sort keys that keep a dialogue together, and that stay the same when another dialogue gains a turn."""
-    counts: Counter[int] = Counter()
-    dialogue = opening = 0
-    for entry in entries:
-        if not entry.dialogue or entry.dialogue != dialogue:
-            dialogue, opening = entry.dialogue, entry.row
-        counts[opening] += 1
-        yield opening << 32 | counts[opening]
+def place_of(entry: StoredEntry | Entry) -> str:
+    if entry.source and not entry.row:
+        return f"once in {Path(entry.source).name}"
+    return f"{Path(entry.source).name}, line {entry.row}" if entry.source else "added by the owner"
 
 
-def _digest(entry: Entry, source: Source) -> int:
-    try:
-        return entry.digest
-    except UnicodeEncodeError:
-        raise _unstorable(entry, source) from None
+def _by_topic(entries: Mapping[int, StoredEntry]) -> dict[int, list[Asked]]:
+    rivals: dict[int, list[Asked]] = {}
+    for entry in entries.values():
+        for question in entry.questions if entry.kind == "faq" else ():
+            rivals.setdefault(question.topic, []).append((entry, question))
+    return rivals
 
 
-def _unstorable(entry: Entry, source: Source) -> ChatbotError:
-    return ChatbotError(
-        f"{source_name(source.name)}, row {entry.row}: the entry is blank or holds characters that are not text. "
-        "Correct or remove that row."
-    )
+def _served(
+    entries: Mapping[int, StoredEntry], rivals: dict[int, list[Asked]], topics: set[int], touched: set[int]
+) -> dict[int, Entry]:
+    """The served rows with these topics, and those of the touched entries that are logged."""
+    asked = [(entry, entry.questions[0]) for key in touched if (entry := entries.get(key)) and entry.kind == "log"]
+    for topic in topics & rivals.keys():
+        best = questions.winner(rivals[topic])
+        asked += [pair for pair in rivals[topic] if pair[0] is best]
+    served = (e.as_row(q, entries.get(q.follows)) for e, q in asked if questions.servable(e, q, entries))
+    return {row.digest: row for row in served}
+
+
+def _checked(source: Source) -> Source:
+    if not source.name:
+        raise ChatbotError("A source needs a name, by which a later import can replace it.")
+    name = source_name(source.name)
+    for entry in source.entries:
+        shown = "".join((entry.reply, entry.category, *entry.wordings))
+        try:
+            "".join((shown, *entry.context)).encode()
+            storable = entry.context and entry.reply.strip() and "\0" not in shown
+        except UnicodeEncodeError:
+            storable = False
+        if not storable:
+            raise ChatbotError(
+                f"{name}, row {entry.row}: the entry is blank or holds characters that are not text. "
+                "Correct or remove that row."
+            )
+    return replace(source, name=name)

@@ -1,92 +1,133 @@
 """Entries as database rows.
 
-`entries` holds each distinct entry once. `origins` says where each source has it; the origin in the entry's own
-`source` is the one shown. Origins are narrow, so a line inserted at the top of a large file rewrites no text.
+`entries` holds each entry's text. `origins` says where each source has it, and is narrow, so a line inserted at the
+top of a large file rewrites no text. `questions` holds no text either: it finds FAQ entries by digest and by topic.
 """
 
 import json
-import unicodedata
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
 
-from chatbot.records import Entry, Kind, digest
+from chatbot.errors import NotFoundError
+from chatbot.records import digest
+from chatbot.store.checks import check_number
 from chatbot.store.database import Connection, Row
 from chatbot.store.schema import BOT
+from chatbot.store.stored import Origin, Question, StoredEntry
 
-OWNER = 0  # the source of entries that no file has
-
-_FIELDS = "e.context, e.reply, e.kind, s.name, o.line, o.dialogue, e.held, e.id, e.edited, e.digest, o.source, o.place"
-_JOINED = "o.entry = e.id AND o.source = e.source AND s.id = e.source"
-# CROSS JOIN fixes the table that SQLite starts from. Both queries end in a WHERE clause for callers to extend.
-FROM_ENTRIES = f"SELECT {_FIELDS} FROM entries e CROSS JOIN origins o CROSS JOIN sources s WHERE {_JOINED}"
-FROM_ORIGINS = f"SELECT {_FIELDS} FROM origins o CROSS JOIN entries e CROSS JOIN sources s WHERE {_JOINED}"
-DIGEST = 9  # its column in those queries; the last two are the entry's place in the listing
+ENTRY_COLUMNS, ORIGIN_COLUMNS = BOT.columns["entries"], BOT.columns["origins"]
+_ENTRIES = f"SELECT {', '.join(ENTRY_COLUMNS)} FROM entries"
+_ORIGINS = f"SELECT {', '.join(ORIGIN_COLUMNS)} FROM origins"
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 _DECODER = json.JSONDecoder()
 
 
-def pack(turns: str | Sequence[str]) -> str:
-    return _ENCODER.encode(turns)
+def pack(value: object) -> str:
+    return _ENCODER.encode(value) if value else ""
 
 
-def unpack(context: str) -> tuple[str, ...]:
-    return tuple(_DECODER.raw_decode(context)[0])
+def unpack(packed: str) -> tuple[Any, ...]:
+    return tuple(_DECODER.raw_decode(packed)[0]) if packed else ()
 
 
-def as_entry(row: Row) -> Entry:
-    context, reply, kind, source, line, dialogue, held, entry_id, edited = row[:DIGEST]
-    return Entry(unpack(context), reply, kind, source, line, dialogue, held, entry_id, bool(edited))
-
-
-def fetch(connection: Connection, ids: Iterable[int]) -> list[Entry]:
-    return [as_entry(row) for row in connection.run_in(FROM_ENTRIES + " AND e.id IN ({})", ids)]
-
-
-def topic(question: str) -> int:
-    """Identifies an FAQ question whatever its case, spacing and final punctuation.
-
-    It is stored, so it cannot depend on a conversion table that may change, as the models' folding does.
-    """
-    return digest(" ".join(unicodedata.normalize("NFKC", question).casefold().split()).rstrip("?!.。 "))
-
-
-def topic_of(entry: Entry) -> int | None:
-    return topic(entry.question) if entry.kind == "faq" else None
-
-
-def give_to_owner(connection: Connection, entry_id: int, kind: Kind) -> None:
-    [(last,)] = connection.run("SELECT max(place) FROM origins WHERE kind = ? AND source = ?", kind, OWNER)
-    connection.insert("origins", BOT.columns["origins"], [(entry_id, OWNER, kind, (last or 0) + 1, 0, 0)])
-    connection.run("UPDATE entries SET source = ? WHERE id = ?", OWNER, entry_id)
-
-
-def remove(connection: Connection, ids: Sequence[int]) -> None:
-    connection.run_in("DELETE FROM origins WHERE entry IN ({})", ids)
-    connection.run_in("DELETE FROM entries WHERE id IN ({})", ids)
-
-
-def bury(connection: Connection, entries: Sequence[Entry]) -> None:
-    """Remove entries, and keep the hashes by which a later import knows to leave them out."""
-    for entry in entries:
-        connection.run(
-            "INSERT INTO deletions SELECT id, source, coalesce(topic, ?) FROM entries WHERE id = ?",
-            topic_of(entry),
-            entry.id,
-        )
-    remove(connection, [entry.id for entry in entries])
-
-
-def rewrite(connection: Connection, entry: Entry) -> int:
-    """Store an entry's new text and give the id that now has it: another's, if that was already identical."""
-    twins = connection.run("SELECT id FROM entries WHERE digest = ? AND id <> ?", entry.digest, entry.id)
-    if twins:
-        bury(connection, fetch(connection, [entry.id]))
-        return int(twins[0][0])
-    connection.run(
-        "UPDATE entries SET digest = ?, reply = ?, context = ? WHERE id = ?",
-        entry.digest,
-        entry.reply,
-        pack(entry.context),
-        entry.id,
+def entry_row(entry: StoredEntry) -> Row:
+    logged = entry.kind == "log"
+    texts = entry.context if logged else [question.text for question in entry.questions]
+    ties = [(question.follows, question.claimed, question.filed) for question in entry.questions]
+    return (
+        *(entry.id, digest("log", *texts, entry.reply) if logged else 0, entry.kind, entry.origins[0].source),
+        *(entry.held, int(entry.edited), int(entry.released), entry.reply, pack(texts)),
+        *(pack(any(map(any, ties)) and ties), pack(entry.wordings), int(entry.markdown), entry.category),
+        *(int(entry.dismissed), entry.created, entry.revision, entry.changed),
     )
-    return entry.id
+
+
+def origin_rows(entry: StoredEntry) -> list[Row]:
+    return [
+        (entry.id, o.source, entry.kind, o.place, o.line, o.dialogue, o.customer, o.category, pack([*o.said.items()]))
+        for o in entry.origins
+    ]
+
+
+def as_entry(row: Row, origins: Iterable[Row], names: dict[int, str]) -> StoredEntry:
+    entry_id, _, kind, home, held, edited, released, reply, context, ties, wordings, markdown, category = row[:13]
+    dismissed, created, revision, changed = row[13:]
+    texts = unpack(context)
+    history, asked = (texts[:-1], texts[-1:]) if kind == "log" else ((), texts)
+    questions = tuple(Question(text, *tie) for text, tie in zip(asked, unpack(ties) or [()] * len(asked), strict=True))
+    found = [
+        Origin(source, names.get(source, ""), place, line, dialogue, customer, filed_under, dict(unpack(said)))
+        for _, source, _, place, line, dialogue, customer, filed_under, said in origins
+    ]
+    found.sort(key=lambda origin: (origin.source != home, origin.source))
+    return StoredEntry(
+        *(entry_id, kind, questions, reply, tuple(found), history, unpack(wordings), bool(markdown), category),
+        *(held, bool(edited), bool(released), bool(dismissed), created, revision, changed),
+    )
+
+
+def source_names(connection: Connection) -> dict[int, str]:
+    return dict(connection.run("SELECT id, name FROM sources"))
+
+
+def fetch(connection: Connection, ids: Iterable[int]) -> dict[int, StoredEntry]:
+    wanted = sorted(set(ids))
+    entries = connection.run_in(_ENTRIES + " WHERE id IN ({})", wanted)
+    return _joined(connection, entries, connection.run_in(_ORIGINS + " WHERE entry IN ({})", wanted))
+
+
+def fetch_faq(connection: Connection) -> dict[int, StoredEntry]:
+    origins = connection.run(_ORIGINS + " WHERE kind = 'faq'")
+    return _joined(connection, connection.run_in(_ENTRIES + " WHERE id IN ({})", {row[0] for row in origins}), origins)
+
+
+def _joined(connection: Connection, entries: list[Row], origins: list[Row]) -> dict[int, StoredEntry]:
+    names = source_names(connection) if entries else {}
+    by_entry: dict[int, list[Row]] = {}
+    for origin in origins:
+        by_entry.setdefault(origin[0], []).append(origin)
+    return {row[0]: as_entry(row, by_entry[row[0]], names) for row in entries}
+
+
+def described(connection: Connection, ids: Sequence[int]) -> list[StoredEntry]:
+    """These entries in order, with `unserved` filled in."""
+    found = fetch(connection, ids)
+    idle: dict[int, list[Question]] = {}
+    query = "SELECT entry, number FROM questions WHERE served = 0 AND entry IN ({}) ORDER BY number"
+    for entry_id, number in connection.run_in(query, found):
+        idle.setdefault(entry_id, []).append(found[entry_id].questions[number])
+    return [replace(found[each], unserved=tuple(idle[each])) if each in idle else found[each] for each in ids]
+
+
+def current_ids(connection: Connection, ids: Iterable[int]) -> dict[int, int]:
+    """The id that each of these has now: an entry that was merged into another lives on in it."""
+    wanted = {each for each in ids if 0 < each < 2**63}
+    found: dict[int, int] = dict(connection.run_in("SELECT id, id FROM entries WHERE id IN ({})", wanted))
+    merged: dict[int, int] = dict(
+        connection.run_in("SELECT id, entry FROM aliases WHERE id IN ({})", wanted - found.keys())
+    )
+    onward = current_ids(connection, merged.values()) if merged else {}
+    return found | {key: onward[later] for key, later in merged.items() if later in onward}
+
+
+def require(connection: Connection, *ids: int) -> list[StoredEntry]:
+    current = current_ids(connection, (check_number(entry_id, "entry id") for entry_id in ids))
+    if missing := set(ids) - current.keys():
+        raise NotFoundError(f"There is no entry {min(missing)}. It may have been deleted. Search the entries again.")
+    return described(connection, list(dict.fromkeys(current[each] for each in ids)))
+
+
+def remove(connection: Connection, ids: Iterable[int]) -> None:
+    ordered = sorted(ids)
+    connection.run_in("DELETE FROM origins WHERE entry IN ({})", ordered)
+    connection.run_in("DELETE FROM entries WHERE id IN ({})", ordered)
+
+
+def write(connection: Connection, entries: Iterable[StoredEntry]) -> None:
+    """In key order, a large import appends to the tables instead of scattering."""
+    ordered = sorted(entries, key=lambda entry: entry.id)
+    remove(connection, (entry.id for entry in ordered))
+    connection.insert("entries", ENTRY_COLUMNS, map(entry_row, ordered))
+    connection.insert("origins", ORIGIN_COLUMNS, (row for entry in ordered for row in origin_rows(entry)))

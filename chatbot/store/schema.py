@@ -1,5 +1,6 @@
 """The stored format and its migrations. `index/README.md` describes each table."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from chatbot.errors import ChatbotError
@@ -8,6 +9,8 @@ from chatbot.store.database import Connection, Database
 # Entries that an import must look at one by one. Queries repeat this condition to use its index.
 MARKED = "(held <> '' OR edited = 1 OR released = 1)"
 
+Step = str | Callable[[Connection], None]
+
 
 @dataclass(frozen=True)
 class Part:
@@ -15,7 +18,7 @@ class Part:
 
     name: str
     columns: dict[str, tuple[str, ...]]
-    migrations: tuple[tuple[str, ...], ...]  # the nth leads to format n; add to the end and never change one
+    migrations: tuple[tuple[Step, ...], ...]  # the nth leads to format n; add to the end and never change one
 
     @property
     def file(self) -> str:
@@ -26,15 +29,39 @@ class Part:
         return f"{self.name}_format"
 
 
+def _add(table: str, *columns: str) -> list[str]:
+    """Statements that add columns: integers that start as 0 or, where the name says TEXT, empty texts."""
+    kinds = (
+        (column, "NOT NULL DEFAULT ''" if "TEXT" in column else "INTEGER NOT NULL DEFAULT 0") for column in columns
+    )
+    return [f"ALTER TABLE {table} ADD COLUMN {column} {kind}" for column, kind in kinds]
+
+
+def _move_data_to_format_2(connection: Connection) -> None:
+    from chatbot.store import upgrading  # it writes entries, and so needs this module
+
+    upgrading.join_phrasings(connection)
+    upgrading.move_settings(connection)
+
+
 BOT = Part(
     "bot",
     {
-        "state": ("revision", "stamp", "model", "built", "secret", "threshold", "decline_en", "decline_zh"),
+        "state": ("revision", "stamp", "model", "built", "secret"),
         "model_files": ("name", "content"),
-        "sources": ("id", "name", "layout", "imported"),
-        "entries": ("id", "digest", "kind", "source", "held", "edited", "released", "topic", "reply", "context"),
-        "origins": ("entry", "source", "kind", "place", "line", "dialogue"),
-        "deletions": ("entry", "source", "topic"),
+        "sources": ("id", "name", "layout", "imported", "trusted"),
+        "entries": (
+            *("id", "digest", "kind", "source", "held", "edited", "released", "reply", "context"),
+            *("ties", "wordings", "markdown", "category", "dismissed", "created", "revision", "changed"),
+        ),
+        "origins": ("entry", "source", "kind", "place", "line", "dialogue", "customer", "category", "said"),
+        "questions": ("entry", "number", "digest", "topic", "follows", "served"),
+        "deletions": ("entry", "source", "topic", "reply"),
+        "aliases": ("id", "entry"),
+        "changes": ("revision", "time", "verb", "entry", "sources"),
+        "versions": ("revision", "entry", "time", "snapshot"),
+        "cases": ("id", "time", "revision", "line", "entry", "follows", "partial", "history", "accept"),
+        "settings": ("name", "value"),
     },
     (
         (
@@ -58,6 +85,42 @@ BOT = Part(
             "CREATE INDEX origins_in_order ON origins (kind, source, place, line, dialogue)",
             "CREATE TABLE deletions (entry INTEGER PRIMARY KEY, source INTEGER NOT NULL, topic INTEGER)",
         ),
+        (
+            *_add("sources", "trusted"),
+            *_add("entries", "ties TEXT", "wordings TEXT", "markdown", "category TEXT", "dismissed"),
+            *_add("entries", "created", "revision", "changed"),
+            *_add("origins", "customer", "category", "said TEXT"),
+            """CREATE TABLE questions (
+                entry INTEGER NOT NULL, number INTEGER NOT NULL, digest INTEGER NOT NULL, topic INTEGER NOT NULL,
+                follows INTEGER NOT NULL, served INTEGER NOT NULL, PRIMARY KEY (entry, number)) WITHOUT ROWID""",
+            "CREATE INDEX questions_by_digest ON questions (digest, served)",
+            "CREATE INDEX questions_by_topic ON questions (topic)",
+            "CREATE INDEX questions_following ON questions (follows) WHERE follows > 0",
+            "CREATE INDEX entries_by_category ON entries (category) WHERE category <> ''",
+            "ALTER TABLE deletions RENAME TO old_deletions",
+            """CREATE TABLE deletions (
+                entry INTEGER NOT NULL, source INTEGER NOT NULL, topic INTEGER NOT NULL, reply INTEGER NOT NULL)""",
+            "INSERT INTO deletions SELECT entry, source, coalesce(topic, 0), 0 FROM old_deletions",
+            "DROP TABLE old_deletions",
+            "CREATE INDEX deletions_by_entry ON deletions (entry)",
+            "CREATE TABLE aliases (id INTEGER PRIMARY KEY, entry INTEGER NOT NULL)",
+            """CREATE TABLE changes (
+                revision INTEGER PRIMARY KEY, time INTEGER NOT NULL, verb TEXT NOT NULL, entry INTEGER,
+                sources TEXT NOT NULL)""",
+            """CREATE TABLE versions (
+                revision INTEGER NOT NULL, entry INTEGER NOT NULL, time INTEGER NOT NULL, snapshot TEXT NOT NULL,
+                PRIMARY KEY (revision, entry))""",
+            "CREATE INDEX versions_by_entry ON versions (entry)",
+            """CREATE TABLE cases (
+                id INTEGER PRIMARY KEY, time INTEGER NOT NULL, revision INTEGER NOT NULL, line INTEGER NOT NULL,
+                entry INTEGER NOT NULL, follows INTEGER NOT NULL, partial INTEGER NOT NULL, history TEXT NOT NULL,
+                accept TEXT NOT NULL)""",
+            "CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
+            _move_data_to_format_2,
+            "ALTER TABLE entries DROP COLUMN topic",
+            *(f"ALTER TABLE state DROP COLUMN {name}" for name in ("threshold", "decline_en", "decline_zh")),
+            "UPDATE state SET revision = revision + 1 WHERE built = 1",
+        ),
     ),
 )
 
@@ -67,8 +130,10 @@ CONVERSATIONS = Part(
         "conversations": ("id", "visitor", "name", "updated", "exchanges"),
         "exchanges": (
             *("conversation", "number", "time", "confidence", "entry", "up", "down", "review"),
-            *("message", "reply", "decline"),
+            *("message", "reply", "shown", "action", "matched", "suggestions"),
         ),
+        "separations": ("topic", "batch"),
+        "handoffs": ("conversation", "number", "time", "address", "handled", "delivered", "attempts", "due"),
     },
     (
         (
@@ -83,6 +148,18 @@ CONVERSATIONS = Part(
                 PRIMARY KEY (conversation, number))""",
             "CREATE INDEX exchanges_by_time ON exchanges (time)",
             "CREATE INDEX exchanges_to_review ON exchanges (time) WHERE review = 1",
+        ),
+        (
+            "ALTER TABLE exchanges RENAME COLUMN decline TO shown",
+            *_add("exchanges", "action TEXT"),
+            "ALTER TABLE exchanges ADD COLUMN matched TEXT",
+            *_add("exchanges", "suggestions TEXT"),
+            "UPDATE exchanges SET action = CASE WHEN reply IS NULL THEN 'decline' ELSE 'answer' END",
+            "CREATE TABLE separations (topic INTEGER PRIMARY KEY, batch INTEGER NOT NULL)",
+            """CREATE TABLE handoffs (
+                conversation INTEGER NOT NULL, number INTEGER NOT NULL, time INTEGER NOT NULL, address TEXT NOT NULL,
+                handled INTEGER NOT NULL, delivered INTEGER NOT NULL, attempts INTEGER NOT NULL, due INTEGER NOT NULL,
+                PRIMARY KEY (conversation, number))""",
         ),
     ),
 )
@@ -104,9 +181,14 @@ def migrate(database: Database, part: Part) -> None:
             connection.define(f"CREATE TABLE {part.version_table} (version INTEGER NOT NULL)")
             connection.run(f"INSERT INTO {part.version_table} VALUES (0)")
         for migration in part.migrations[current:]:
-            for statement in migration:
-                connection.define(statement)
+            for step in migration:
+                if isinstance(step, str):
+                    connection.define(step)
+                else:
+                    step(connection)
         connection.run(f"UPDATE {part.version_table} SET version = ?", len(part.migrations))
+    if 0 < current < len(part.migrations):
+        database.purge(rewrite=True)  # rows that moved have left copies, which no later deletion would reach
 
 
 def _version(connection: Connection, database: Database, part: Part) -> int:

@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 
 from chatbot.store.database import Connection
@@ -17,11 +17,24 @@ class State:
 
 @dataclass(frozen=True, slots=True)
 class Settings:
-    """The owner's choices. None and "" mean the default."""
+    """The owner's choices. None and "" mean the default. They are stored by name: a new one needs no migration."""
 
     threshold: float | None = None
     decline_en: str = ""
     decline_zh: str = ""
+    greeting_en: str = ""
+    greeting_zh: str = ""
+    thanks_en: str = ""  # the reply to thanks
+    thanks_zh: str = ""
+    acknowledgement_en: str = ""  # the reply to "ok"
+    acknowledgement_zh: str = ""
+    goodbye_en: str = ""
+    goodbye_zh: str = ""
+    contact_en: str = ""  # how to reach a person
+    contact_zh: str = ""
+
+
+SETTINGS = tuple(each.name for each in fields(Settings))
 
 
 def advance(connection: Connection) -> None:

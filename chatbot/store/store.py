@@ -7,13 +7,15 @@ from typing import Self
 from chatbot import limits
 from chatbot.errors import ChatbotError, NotFoundError
 from chatbot.store import schema
+from chatbot.store.cases import Cases
 from chatbot.store.checks import check_text
 from chatbot.store.conversations import Conversations
 from chatbot.store.database import Database
 from chatbot.store.entries import Entries
+from chatbot.store.rows import pack, unpack
 from chatbot.store.schema import BOT, CONVERSATIONS, Part
 from chatbot.store.sqlite import Sqlite
-from chatbot.store.state import Settings, State, advance
+from chatbot.store.state import SETTINGS, Settings, State, advance
 
 
 class Store:
@@ -23,6 +25,7 @@ class Store:
         self.bot_database = bot
         self.chat_database = chats
         self.entries = Entries(bot, chats)
+        self.cases = Cases(bot)
         self.conversations = Conversations(chats)
 
     @classmethod
@@ -66,24 +69,17 @@ class Store:
             return name, dict(connection.run("SELECT name, content FROM model_files"))
 
     def settings(self) -> Settings:
-        return Settings(*self.bot_database.read("SELECT threshold, decline_en, decline_zh FROM state")[0])
+        stored = self.bot_database.read("SELECT name, value FROM settings")
+        return Settings(**{name: unpack(value)[0] for name, value in stored if name in SETTINGS})
 
     def configure(self, **changes: float | str | None) -> Settings:
         """Set the named fields of `Settings`. None restores a field's default."""
-        values: dict[str, float | str | None] = {}
-        for name, value in changes.items():
-            if name == "threshold":
-                if value is not None and not (isinstance(value, int | float) and 0 <= value <= 1):
-                    raise ChatbotError(f"The threshold must be a number from 0 to 1, not {value!r}.")
-                values[name] = None if value is None else float(value)
-            elif name in ("decline_en", "decline_zh"):
-                text = "" if value is None else value
-                values[name] = check_text(text, "decline wording", limits.MESSAGE_CHARACTERS, blank=True).strip()
-            else:
-                raise ChatbotError(f"There is no setting {name!r}. Set threshold, decline_en or decline_zh.")
+        values = {name: _checked_setting(name, value) for name, value in changes.items()}
         if values:
             with self.bot_database.write() as connection:
-                connection.run(f"UPDATE state SET {', '.join(f'{name} = ?' for name in values)}", *values.values())
+                connection.run_in("DELETE FROM settings WHERE name IN ({})", values)
+                chosen = [(name, pack([value])) for name, value in values.items() if value not in (None, "")]
+                connection.insert("settings", BOT.columns["settings"], chosen)
                 advance(connection)
         return self.settings()
 
@@ -93,6 +89,18 @@ class Store:
             with self.bot_database.write() as connection:
                 connection.run("UPDATE state SET secret = ? WHERE secret = ''", secrets.token_urlsafe(24))
         return str(secret)
+
+
+def _checked_setting(name: str, value: object) -> float | str | None:
+    if name not in SETTINGS:
+        raise ChatbotError(f"There is no setting {name!r}. Set one of {', '.join(SETTINGS)}.")
+    if value is None:
+        return None
+    if name != "threshold":
+        return check_text(value, f"{name.partition('_')[0]} wording", limits.MESSAGE_CHARACTERS, blank=True).strip()
+    if not (isinstance(value, int | float) and 0 <= value <= 1):
+        raise ChatbotError(f"The threshold must be a number from 0 to 1, not {value!r}.")
+    return float(value)
 
 
 def is_built(bot: Database) -> bool:

@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable
+from typing import Any
 
 from chatbot.errors import ChatbotError
 from chatbot.records import Progress
@@ -17,7 +18,7 @@ class Job:
     def __init__(self) -> None:
         self.stage = ""
         self.fraction = 0.0
-        self.result = ""
+        self.result: Any = None  # what the work returned
         self.error = ""
         self._busy = threading.Lock()
 
@@ -25,7 +26,7 @@ class Job:
     def running(self) -> bool:
         return self._busy.locked()
 
-    def start(self, work: Callable[[Progress], str]) -> None:
+    def start(self, work: Callable[[Progress], object]) -> None:
         if not self._busy.acquire(blocking=False):
             raise RefusedError(409, "The previous one is still running. Wait for it to finish.")
         self.stage, self.fraction = "", 0.0
@@ -34,12 +35,12 @@ class Job:
         threading.Thread(target=self._run, args=(work,), daemon=True).start()
 
     def clear(self) -> None:
-        self.result = self.error = ""
+        self.result, self.error = None, ""
 
     def _report(self, stage: str, done: float, total: float) -> None:
         self.stage, self.fraction = stage, done / total if total else 0.0
 
-    def _run(self, work: Callable[[Progress], str]) -> None:
+    def _run(self, work: Callable[[Progress], object]) -> None:
         try:
             self.result = work(self._report)
         except ChatbotError as error:

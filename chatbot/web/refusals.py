@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
-from chatbot.errors import ChatbotError, LimitError, NotFoundError, UnavailableError
+from chatbot.errors import ChatbotError, ConflictError, LimitError, NotFoundError, UnavailableError
 from chatbot.web.pages import language_of, page, translate
 
 logger = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ class Refusal(BaseModel):
 def status_of(error: ChatbotError) -> int:
     if isinstance(error, RefusedError):
         return error.status
-    kinds = ((NotFoundError, 404), (LimitError, 413), (UnavailableError, 503))
+    kinds = ((NotFoundError, 404), (ConflictError, 409), (LimitError, 413), (UnavailableError, 503))
     return next((status for kind, status in kinds if isinstance(error, kind)), 400)
 
 

@@ -7,17 +7,24 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Request
 from starlette.responses import Response
 
+from chatbot import previewing
 from chatbot.errors import ChatbotError
 from chatbot.privacy import hold_private
-from chatbot.records import Progress, Source
+from chatbot.records import Progress, Source, digest
 from chatbot.reporting import describe
 from chatbot.sources.options import ReadOptions
 from chatbot.sources.reading import SUFFIXES, read_sources
-from chatbot.web.owner.forms import Flag, Text, go, progress_of, save_uploads, show
+from chatbot.store.differences import LISTED
+from chatbot.store.importing import Scope
+from chatbot.web.owner.forms import Flag, OwnerRoute, Text, go, progress_of, save_uploads, show
+from chatbot.web.owner.wording import READ_OPTIONS, for_page
+from chatbot.web.pages import language_of
 from chatbot.web.refusals import RefusedError
 from chatbot.web.site import Site, site_of
 
-router = APIRouter()
+router = APIRouter(route_class=OwnerRoute)
+
+_ANSWER = "replace "  # starts the name of a query parameter that answers a doubt about a file
 
 
 def _options(request: Request) -> ReadOptions:
@@ -25,6 +32,11 @@ def _options(request: Request) -> ReadOptions:
 
 
 Options = Annotated[ReadOptions, Depends(_options)]
+
+
+def _scope(request: Request) -> Scope:
+    answers = {name: value for name, value in request.query_params.items() if name.startswith(_ANSWER)}
+    return Scope(replaces={name.removeprefix(_ANSWER): value == "yes" for name, value in answers.items()})
 
 
 @router.get("")
@@ -62,14 +74,20 @@ def preview(request: Request, options: Options) -> Response:
             sources.append(_read(path, options))
         except ChatbotError as error:
             problems[path.name] = str(error)
-    sources = hold_private(sources)
+    sources, previewed = hold_private(sources), _previewed(site)
+    outlook = previewing.preview([] if problems else sources, site.store, site.index, _scope(request))
     return show(
         request,
         "files",
         "preview.html",
-        described={Path(source.name).name: "\n".join(describe(source)) for source in sources},
+        described={Path(each.name).name: for_page("\n".join(describe(each)), language_of(request)) for each in sources},
         problems=problems,
-        change=site.store.entries.preview(sources),
+        preview=outlook,
+        previewed=previewed,
+        stored=site.store.entries.find(conflict.entry for conflict in outlook.changes.conflicts[:LISTED]),
+        listed=LISTED,
+        query=_query(request),
+        labels=READ_OPTIONS,
         options=asdict(options),
     )
 
@@ -83,16 +101,20 @@ def discard(request: Request, name: Text = "") -> Response:
 
 
 @router.post("/files/build")
-def build(request: Request, options: Options, train: Flag = False) -> Response:
+def build(request: Request, options: Options, train: Flag = False, previewed: Text = "") -> Response:
     site = _idle_site(request)
     if not (paths := _waiting(site)):
         raise ChatbotError("No file is waiting. Upload one first.")
+    if previewed and previewed != _previewed(site):
+        return go("/files/preview", **_query(request), stale=1)
 
     def work(progress: Progress) -> str:
         from chatbot import building  # here, because the trainer would slow the server's start
 
         sources = [_read(path, options) for path in paths]
-        report = building.build(sources, site.index, site.database, None, None if train else 0, progress)
+        report = building.build(
+            sources, site.index, site.database, None, None if train else 0, progress, _scope(request)
+        )
         # The store has the entries now. A copy left here would keep text that the owner later erases.
         for path in paths:
             path.unlink(missing_ok=True)
@@ -115,6 +137,19 @@ def remove(request: Request, name: Text = "") -> Response:
     site.bot().refresh()
     site.build.clear()
     return go("", done="deleted")
+
+
+def _query(request: Request) -> dict[str, str]:
+    return {
+        name: value for name, value in request.query_params.items() if name in READ_OPTIONS or name.startswith(_ANSWER)
+    }
+
+
+def _previewed(site: Site) -> str:
+    """Changes with the bot and with the uploads, so that a build does only what its preview showed."""
+    return str(
+        digest(str(site.store.state().stamp), *(f"{path.name!a} {path.stat().st_mtime_ns}" for path in _waiting(site)))
+    )
 
 
 def _folder(site: Site) -> Path:

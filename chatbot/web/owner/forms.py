@@ -2,12 +2,15 @@
 
 import re
 import shutil
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Annotated, BinaryIO
+from typing import Annotated, Any, BinaryIO
 from urllib.parse import urlencode
 
 from fastapi import Form, Request
+from fastapi.routing import APIRoute
 from pydantic import AfterValidator
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
@@ -15,23 +18,55 @@ from starlette.responses import RedirectResponse, Response
 
 from chatbot import limits
 from chatbot.errors import ChatbotError
+from chatbot.store.state import SETTINGS
+from chatbot.web.access import caller_of
 from chatbot.web.jobs import Job
-from chatbot.web.pages import page
+from chatbot.web.owner.wording import for_page
+from chatbot.web.pages import language_of, page
+from chatbot.web.refusals import status_of
 from chatbot.web.site import site_of
 
-# Browsers send a text area's line breaks as CR LF.
-Text = Annotated[str, Form(), AfterValidator(lambda text: text.replace("\r\n", "\n"))]
+Line = Annotated[str, AfterValidator(lambda text: text.replace("\r\n", "\n"))]  # as browsers send a text area's
+Text = Annotated[Line, Form()]
+Texts = Annotated[list[Line], Form(default_factory=list)]
 Flag = Annotated[bool, Form()]
+Number = Annotated[int, Form()]
 Ids = Annotated[list[int], Form(default_factory=list)]
+Revision = Annotated[int | None, Form()]  # of the entry, when the form was made
+
+_TYPED = ("question", "more", "reply", "answer", "wordings", "category", *SETTINGS)
 
 
-def show(request: Request, tab: str, template: str, **values: object) -> Response:
-    return page(request, f"owner/{template}", 200, tab=tab, starter=site_of(request).is_starter(), **values)
+class OwnerRoute(APIRoute):
+    """Shows a refusal in the page's own terms, with the text that could not be saved."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def handle_or_explain(request: Request) -> Response:
+            try:
+                return await handle(request)
+            except ChatbotError as error:
+                if not caller_of(request).owner:
+                    raise
+                is_form = request.headers.get("content-type", "").startswith("application/x-www-form-urlencoded")
+                fields = (await request.form()).multi_items() if is_form else []
+                typed = [text for name, text in fields if name in _TYPED and str(text).strip()]
+                values = {"message": for_page(str(error), language_of(request)), "typed": typed}
+                return page(request, "owner/refused.html", status_of(error), tab="", starter=False, **values)
+
+        return handle_or_explain
+
+
+def show(request: Request, tab: str, template: str, status: int = 200, /, **values: object) -> Response:
+    values |= {"tab": tab, "for_page": partial(for_page, language=language_of(request))}
+    return page(request, f"owner/{template}", status, starter=site_of(request).is_starter(), **values)
 
 
 def go(path: str, **query: object) -> Response:
     """Answer a change with a redirect, so that reloading does not repeat it. `done` names the notice to show."""
-    return RedirectResponse(f"/owner{path}" + (f"?{urlencode(query)}" if query else ""), 303)
+    given = urlencode({name: value for name, value in query.items() if value != ""})
+    return RedirectResponse(f"/owner{path}" + (f"?{given}" if given else ""), 303)
 
 
 def progress_of(request: Request, job: Job) -> Response:

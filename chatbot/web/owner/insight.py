@@ -2,22 +2,31 @@
 
 import shutil
 import tempfile
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from fastapi import APIRouter, Query, Request
 from starlette.responses import HTMLResponse, Response
 
-from chatbot.errors import NotFoundError
+from chatbot.bot import Bot
+from chatbot.errors import ChatbotError, NotFoundError
+from chatbot.evaluation.case_files import require_cases
+from chatbot.evaluation.suite import expected_entry
 from chatbot.records import Progress
 from chatbot.store.conversations import Day
-from chatbot.web.owner.forms import Text, go, progress_of, save_uploads, show
+from chatbot.web.owner.forms import Number, OwnerRoute, Text, go, progress_of, save_uploads, show
 from chatbot.web.pages import language_of
 from chatbot.web.site import Served, site_of
 from chatbot.web.why import why_panel
 
-router = APIRouter()
+if TYPE_CHECKING:
+    from chatbot.evaluation.results import BotResult
+
+LISTED = 50  # tests a page, and failures of each sort
+
+router = APIRouter(route_class=OwnerRoute)
 
 
 @router.get("/why")
@@ -36,22 +45,55 @@ def activity(request: Request, bot: Served, days: Annotated[int, Query(ge=1, le=
     return show(request, "activity", "activity.html", days=[active.get(date, Day(date, 0, 0, 0, 0)) for date in dates])
 
 
+@dataclass(frozen=True)
+class Evaluated:
+    result: "BotResult"
+    report: str
+    expected: dict[int, int]  # a failed case's id -> the id of the entry that has its answer, or 0
+    stamp: int  # of the bot that was asked
+
+
+def _evaluate(bot: Bot, path: Path | None, progress: Progress) -> Evaluated:
+    # Imported here because the plots would slow the server's start.
+    from chatbot.evaluation.cases import evaluate_bot
+    from chatbot.evaluation.report import render
+
+    stamp, result = bot.store.state().stamp, evaluate_bot(bot, path, progress)
+    expected = {
+        each.case.id: expected_entry(bot, each.case) for each in result.wrong[:LISTED] + result.declined[:LISTED]
+    }
+    return Evaluated(result, render(result), expected, stamp)
+
+
 @router.get("/evaluation")
-def evaluation(request: Request) -> Response:
-    return show(request, "evaluation", "evaluation.html", job=site_of(request).evaluation)
+def evaluation(request: Request, bot: Served, offset: Annotated[int, Query(ge=0)] = 0) -> Response:
+    values = {"tests": bot.store.cases.all(), "stamp": bot.store.state().stamp, "offset": offset, "listed": LISTED}
+    return show(request, "evaluation", "evaluation.html", job=site_of(request).evaluation, **values)
+
+
+@router.post("/evaluation/run")
+def run_tests(request: Request, bot: Served) -> Response:
+    site_of(request).evaluation.start(lambda progress: _evaluate(bot, None, progress))
+    return go("/evaluation")
+
+
+@router.post("/evaluation/delete")
+def delete_test(bot: Served, case: Number = 0, offset: int = 0) -> Response:
+    bot.store.cases.delete(case)
+    return go("/evaluation", done="deleted", offset=offset)
 
 
 @router.post("/evaluation/upload")
-async def evaluate(request: Request, bot: Served) -> Response:
+async def evaluate(request: Request, bot: Served, keep: bool = False) -> Response:
     folder = Path(tempfile.mkdtemp())
 
-    def work(progress: Progress) -> str:
-        # Imported here because the plots would slow the server's start.
-        from chatbot.evaluation.cases import evaluate_bot
-        from chatbot.evaluation.report import render
-
+    def work(progress: Progress) -> Evaluated:
         try:
-            return render(evaluate_bot(bot, paths[0], progress))
+            if keep:
+                bot.store.cases.add(require_cases(paths[0]))
+            return _evaluate(bot, None if keep else paths[0], progress)
+        except ChatbotError as error:
+            raise ChatbotError(str(error).replace(str(paths[0]), paths[0].name)) from None
         finally:
             shutil.rmtree(folder)
 
@@ -71,6 +113,6 @@ async def progress(request: Request) -> Response:
 
 @router.get("/evaluation/report")
 async def report(request: Request) -> Response:
-    if not (html := site_of(request).evaluation.result):
+    if not (evaluated := site_of(request).evaluation.result):
         raise NotFoundError("There is no report yet. Upload cases on the Evaluation page.")
-    return HTMLResponse(html)
+    return HTMLResponse(evaluated.report)

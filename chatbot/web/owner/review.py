@@ -1,60 +1,110 @@
 """The review inbox."""
 
+from dataclasses import dataclass
 from typing import Annotated
 
-from fastapi import APIRouter, Form, Query, Request
+from fastapi import APIRouter, Query, Request
 from starlette.responses import Response
 
 from chatbot import review
-from chatbot.errors import ChatbotError
-from chatbot.web.owner.forms import Flag, Ids, Text, go, show
+from chatbot.bot import Bot
+from chatbot.errors import ChatbotError, NotFoundError
+from chatbot.records import Reply
+from chatbot.store.grouping import leans_on_context
+from chatbot.store.stored import StoredEntry
+from chatbot.web.owner.forms import Flag, Ids, Number, OwnerRoute, Revision, Text, Texts, go, show
 from chatbot.web.site import Served
 
 PAGE = 20
-OFFERS = 5  # stored answers offered for each question, since the right one is often there already
+OFFERS = 5  # stored entries offered for each question, since the right one is often there already
 
-router = APIRouter(prefix="/review")
+router = APIRouter(prefix="/review", route_class=OwnerRoute)
+
+Offset = Annotated[int, Query(ge=0)]
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """An item, with the entries that teaching it could change."""
+
+    item: review.Unanswered | review.Disliked
+    earlier: list[str]
+    after: StoredEntry | None
+    answered: StoredEntry | None  # the entry that gave the disliked reply
+    at_fault: bool
+    likeliest: list[StoredEntry]
+
+    @property
+    def leans(self) -> bool:
+        return bool(self.earlier) and leans_on_context(self.item.question)
+
+
+def _lesson(bot: Bot, item: review.Unanswered | review.Disliked, earlier: list[str], reply: Reply) -> Lesson:
+    disliked = item.exchanges[0]
+    offered = [each.entry.id for each in reply.candidates if each.text != disliked.reply][:OFFERS]
+    found = bot.entries.find([item.after, disliked.entry or 0, *offered])
+    wrong = review.at_fault(bot, item)
+    likeliest = [found[key] for key in offered if key in found]
+    return Lesson(item, earlier, found.get(item.after), wrong or found.get(disliked.entry or 0), bool(wrong), likeliest)
 
 
 @router.get("")
-def inbox(request: Request, bot: Served, offset: Annotated[int, Query(ge=0)] = 0) -> Response:
+def inbox(request: Request, bot: Served, offset: Offset = 0) -> Response:
     items = review.inbox(bot)
-    shown = items.disliked[offset : offset + PAGE] + items.unanswered[offset : offset + PAGE]
-    latest = {item.key: item.exchanges[0] for item in shown}
-    earlier = {key: bot.history(each.conversation, each.visitor, each.number) for key, each in latest.items()}
-    replies = bot.answer_all([*earlier[item.key], item.question] for item in shown)
-    offers = {item.key: reply.candidates[:OFFERS] for item, reply in zip(shown, replies, strict=True)}
-    held = bot.entries.counts().held
-    return show(
-        request,
-        "review",
-        "review.html",
-        inbox=items,
-        earlier=earlier,
-        offers=offers,
-        held=held,
-        offset=offset,
-        size=PAGE,
-    )
+    shown = items.asked[offset : offset + PAGE]
+    earlier = [review.history_of(bot, item) for item in shown]
+    replies = bot.answer_all([*turns, item.question] for item, turns in zip(shown, earlier, strict=True))
+    lessons = [_lesson(bot, *each) for each in zip(shown, earlier, replies, strict=True)]
+    counts = {"waiting": len(items.asked), "held": bot.entries.counts().held}
+    return show(request, "review", "review.html", inbox=items, lessons=lessons, offset=offset, size=PAGE, **counts)
 
 
 @router.post("/teach")
 def teach(
     bot: Served,
-    wordings: Annotated[list[str], Form(default_factory=list)],
+    wordings: Texts,
     key: Text = "",
     question: Text = "",
     answer: Text = "",
-    everywhere: Flag = False,
+    follow_up: Flag = False,
+    correct: Number = 0,
+    revision: Revision = None,
+    attach: Number = 0,
+    offset: Offset = 0,
 ) -> Response:
-    review.teach(bot, review.inbox(bot).find(key), answer, [question, *wordings], everywhere=everywhere)
-    return go("/review", done="saved")
+    item = review.inbox(bot).find(key)
+    # With no entry to follow, the page offers no choice, and `teach` refuses a question that cannot stand alone.
+    tied = follow_up if not isinstance(item, review.Held) and bot.entries.find([item.after]) else None
+    taught = review.teach(
+        *(bot, item, None if attach else answer, [question, *wordings]),
+        entry=attach or correct,
+        follow_up=tied,
+        revision=None if attach else revision,
+    )
+    entry = taught.entry
+    return go(
+        "/review",
+        done="taught",
+        answered=len(taught.answered),
+        entry=entry.id,
+        change=entry.revision,
+        offset=offset or "",
+    )
+
+
+@router.post("/split")
+def split(bot: Served, wordings: Texts, key: Text = "", offset: Offset = 0) -> Response:
+    item = review.inbox(bot).find(key)
+    if not isinstance(item, review.Unanswered):
+        raise NotFoundError("That item is not a group of questions.")
+    review.split(bot, item, wordings)
+    return go("/review", done="split", offset=offset or "")
 
 
 @router.post("/dismiss")
-def dismiss(bot: Served, key: Text = "") -> Response:
+def dismiss(bot: Served, key: Text = "", offset: Offset = 0) -> Response:
     review.dismiss(bot, review.inbox(bot).find(key))
-    return go("/review", done="dismissed")
+    return go("/review", done="dismissed", offset=offset or "")
 
 
 @router.post("/release")

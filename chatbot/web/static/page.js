@@ -7,7 +7,12 @@ document.addEventListener("click", (event) => {
     event.stopPropagation();
   }
   const offer = event.target.closest("[data-fill]");
-  if (offer) offer.form.elements[offer.dataset.fill].value = offer.value;
+  if (offer) {
+    const field = offer.form.elements[offer.dataset.fill];
+    field.value = offer.value;
+    field.dispatchEvent(new Event("input", { bubbles: true }));
+    field.focus();
+  }
   const language = event.target.closest("[data-language]")?.dataset.language;
   if (language) {
     event.preventDefault();
