@@ -165,7 +165,7 @@ def test_entries_are_added_edited_paged_and_deleted(server, owner):
     assert ask(owner, "When do you close?")["text"] == "At 9pm."
     for number in range(21):
         server.site.store.entries.add(f"parcel {number}", "On its way.")
-    assert "q=parcel&amp;offset=20" in owner.get("/owner/entries?q=parcel").text
+    assert "q=parcel&amp;category=&amp;offset=20" in owner.get("/owner/entries?q=parcel").text
     assert owner.get("/owner/entries?q=parcel&offset=20").text.count("<article") == 1
 
 

@@ -47,7 +47,7 @@ def test_spellings_fold_case_width_and_script():
 def test_a_large_index_follows_edits_in_place_and_forgets_deleted_entries(built, faq_file, monkeypatch):
     monkeypatch.setattr(dense, "EXHAUSTIVE_UP_TO", 1000)
     bot = built(faq_file([(f"where is parcel {n}", f"Shelf {n}") for n in range(2100)]))
-    [entry] = bot.entries.giving("Shelf 731")
+    [entry] = [row for row in bot.entries.served() if row.reply == "Shelf 731"]
     bot.entries.delete(entry.id)
     bot.entries.add("Do you sell umbrellas?", "Only in April.")
     bot.refresh()
