@@ -1,9 +1,11 @@
 """The owner's forms, and the move from the starter bot to the user's."""
 
+import io
 import re
 import shutil
 import threading
 import time
+import zipfile
 
 import pytest
 from store_support import files_holding
@@ -91,6 +93,16 @@ def test_a_file_that_cannot_be_read_is_explained_and_changes_nothing(server, own
     assert re.search(r"broken\.jsonl, line 2", build(owner))
     assert server.site.store.state() == state
     assert "broken.jsonl</a>" not in owner.post("/owner/files/discard", data={"name": "broken.jsonl"}).text
+
+
+def test_the_files_of_an_archive_are_replaced_by_its_next_version(server, owner):
+    for things in (["skis", "bait"], ["skis"]):
+        with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+            for thing in things:
+                archive.writestr(f"{thing}.csv", f"question,answer\nAny {thing}?,The {thing} are in aisle 9.")
+        assert "skis.csv" in upload(owner, "stock.zip", content.getvalue())
+        build(owner)
+        assert len(server.site.store.entries.search("aisle")) == len(things)
 
 
 def test_a_build_does_only_what_its_preview_showed(server, owner):

@@ -7,11 +7,12 @@ from typing import Any, TypeGuard
 
 from chatbot.bot import check_history
 from chatbot.errors import ChatbotError
-from chatbot.sources.columns import HEADER_SEARCH_ROWS, Row, header_key
+from chatbot.sources.columns import HEADER_SEARCH_ROWS, Row
+from chatbot.sources.delimited import DELIMITERS, csv_rows
 from chatbot.sources.documents import json_values
 from chatbot.sources.files import read_text, split_lines, suffix_of, tidy
-from chatbot.sources.reading import JSON, WORKBOOK
-from chatbot.sources.tables import DELIMITERS, csv_rows
+from chatbot.sources.headers import header_key
+from chatbot.sources.reading import JSON
 from chatbot.store.cases import Case
 
 _QUESTION = ("question", "questions", "message", "问题", "問題")
@@ -52,10 +53,10 @@ def require_cases(path: Path) -> list[Case]:
 
 def _tables(path: Path) -> Iterator[Iterator[Row]]:
     """Each way to read the file as rows."""
-    if suffix_of(path) in WORKBOOK:
-        from chatbot.sources.workbooks import _sheets
+    if suffix_of(path) in (".xlsx", ".xlsm"):
+        from chatbot.sources.workbooks import sheet_rows
 
-        yield from map(iter, _sheets(path).values())
+        yield from map(iter, sheet_rows(path))
     elif suffix_of(path) in (".csv", ".tsv"):
         text = read_text(path)
         yield from (csv_rows(split_lines(text), path, delimiter) for delimiter in DELIMITERS)

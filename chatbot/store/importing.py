@@ -23,13 +23,13 @@ from chatbot.store.stored import OWNER, StoredEntry
 class Scope:
     """What an import replaces, beyond the sources that have its files' names."""
 
-    folders: Sequence[Path] = ()  # those that were read whole, so that a file missing from one has been deleted
+    folders: Sequence[Path] = ()  # what was read whole: a file missing from such a folder or archive is deleted
     replaces: Mapping[str, bool] = field(default_factory=dict)  # the owner's answer to each file's `Doubt`
 
     @classmethod
     def of(cls, paths: Iterable[str | Path], sources: Iterable[Source], replaces: bool | None) -> Self:
         """For the sources read from these files and folders, with one answer to every doubt, or None to guess."""
-        folders = [Path(path).resolve() for path in paths if Path(path).is_dir()]
+        folders = [Path(path).resolve() for path in paths]
         return cls(folders, {} if replaces is None else {source.name: replaces for source in sources})
 
 

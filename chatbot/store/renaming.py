@@ -20,8 +20,8 @@ def _stem(name: str) -> str:
 
 
 def _exists(name: str) -> bool:
-    """An upload has no place on the disk."""
-    return Path(name).is_absolute() and os.path.lexists(name)
+    """An upload has no place on the disk. A file in an archive exists while the archive does."""
+    return Path(name).is_absolute() and (os.path.lexists(name) or any(map(os.path.isfile, Path(name).parents)))
 
 
 def find_versions(
@@ -82,7 +82,7 @@ def find_versions(
 
 
 def deleted_files(names: Iterable[str], folders: Sequence[Path], doubts: Iterable[Doubt]) -> list[str]:
-    """The sources whose files are no longer in these folders, or were left behind when such a folder moved."""
+    """The sources whose files are no longer in these folders or archives, or were left behind when such a folder moved."""
     roots = set(folders)
     for doubt in doubts:
         for folder in folders:
@@ -90,8 +90,11 @@ def deleted_files(names: Iterable[str], folders: Sequence[Path], doubts: Iterabl
                 inside, earlier = Path(doubt.source).relative_to(folder).parts, Path(doubt.earlier)
                 if inside and earlier.parts[-len(inside) :] == inside and not earlier.parents[len(inside) - 1].exists():
                     roots.add(earlier.parents[len(inside) - 1])
+    archives = {root for root in roots if not root.is_dir()}
     return [
         name
         for name in names
-        if Path(name).is_absolute() and not roots.isdisjoint(Path(name).parents) and not _exists(name)
+        if Path(name) in roots
+        or not archives.isdisjoint(Path(name).parents)
+        or (not roots.isdisjoint(Path(name).parents) and not _exists(name))
     ]

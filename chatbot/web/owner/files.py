@@ -36,7 +36,8 @@ Options = Annotated[ReadOptions, Depends(_options)]
 
 def _scope(request: Request) -> Scope:
     answers = {name: value for name, value in request.query_params.items() if name.startswith(_ANSWER)}
-    return Scope(replaces={name.removeprefix(_ANSWER): value == "yes" for name, value in answers.items()})
+    uploads = [Path("uploads", path.name) for path in _waiting(site_of(request))]
+    return Scope(uploads, {name.removeprefix(_ANSWER): value == "yes" for name, value in answers.items()})
 
 
 @router.get("")
@@ -68,19 +69,22 @@ def preview(request: Request, options: Options) -> Response:
     site = site_of(request)
     if site.build.running or not (waiting := _waiting(site)):
         return go("")
-    sources, problems = [], {}
+    read, problems = {}, {}
     for path in waiting:
         try:
-            sources.append(_read(path, options))
+            read[path.name] = _read(path, options)
         except ChatbotError as error:
             problems[path.name] = str(error)
-    sources, previewed = hold_private(sources), _previewed(site)
+    sources, previewed = hold_private([source for found in read.values() for source in found]), _previewed(site)
+    described = dict.fromkeys(read, "")
+    for source in sources:  # an archive may hold several
+        described[source.name.split("/")[1]] += for_page("\n".join(describe(source)), language_of(request)) + "\n"
     outlook = previewing.preview([] if problems else sources, site.store, site.index, _scope(request))
     return show(
         request,
         "files",
         "preview.html",
-        described={Path(each.name).name: for_page("\n".join(describe(each)), language_of(request)) for each in sources},
+        described=described,
         problems=problems,
         preview=outlook,
         previewed=previewed,
@@ -111,7 +115,7 @@ def build(request: Request, options: Options, train: Flag = False, previewed: Te
     def work(progress: Progress) -> str:
         from chatbot import building  # here, because the trainer would slow the server's start
 
-        sources = [_read(path, options) for path in paths]
+        sources = [source for path in paths for source in _read(path, options)]
         report = building.build(
             sources, site.index, site.database, None, None if train else 0, progress, _scope(request)
         )
@@ -160,13 +164,13 @@ def _waiting(site: Site) -> list[Path]:
     return sorted(_folder(site).glob("[!.]*"))
 
 
-def _read(path: Path, options: ReadOptions) -> Source:
+def _read(path: Path, options: ReadOptions) -> list[Source]:
     """Named without the bot's folder, so that the next upload of that name replaces it on any server."""
     try:
-        [source] = read_sources([path], options)
+        sources = read_sources([path], options)
     except ChatbotError as error:
         raise ChatbotError(str(error).replace(str(path), path.name)) from None
-    return replace(source, name=f"uploads/{path.name}")
+    return [replace(each, name=each.name.replace(str(path.resolve()), f"uploads/{path.name}", 1)) for each in sources]
 
 
 def _idle_site(request: Request) -> Site:
