@@ -89,7 +89,7 @@ DIALOGFLOW = {
     **intent(
         "Tents [new]",
         "any |big| tents",
-        ["Yes, for $5.", "We do.", "Yes, $size ones."],
+        ["Yes, for ${5}.", "We do.", "Yes, $size ones."],
         "Want one?",
         {"type": "0", "lang": "zh-cn", "speech": ["有。"]},
         {"type": "0", "lang": "en", "platform": "slack", "speech": ["Yo"]},

@@ -18,6 +18,8 @@ CAMPING = {Q1: A1, Q2: A2}
 LAYOUTS = [
     ("md", "# FAQ\n\nAsk away.\n\n", "## {q}\n\n{a}\n\n", ""),
     ("md", "", "# {q}\n{a}\n", ""),
+    ("md", "", "###{q}\n{a}\n", ""),
+    ("md", "", "##\xa0{q}\n{a}\n", ""),
     ("md", "---\ntitle: Help: camping\n---\n- [One](#one)\n- [Two](#two)\n\n", "### 1. {q} {{#x}}\n{a}\n\n", ""),
     ("md", "", "### {q}\n{a}\n\n[Back to top](#)\n\n", ""),
     ("md", "", "**{q}**\n{a}\n\n", ""),

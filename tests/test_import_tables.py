@@ -165,6 +165,7 @@ def test_html_in_a_cell_becomes_markdown_and_text_stays_text(read, cell, reply, 
     [
         'Open?,"Yes, daily"\n退货,七天内。\n',
         "Open?;Yes, daily\n退货;七天内。\n",
+        "Open?\tYes, daily\t\n退货\t七天内。\t\n",
         "Our FAQ\n\nOpen?\tYes, daily\n退货\t七天内。\n",
     ],
 )
@@ -178,6 +179,7 @@ def test_two_columns_with_no_header(read, content):
         "Frage,Antwort\nOffen?,Ja.\n",
         "1,Open at nine.\n2,Shut at five.\n",
         "Yes.,Open?\nNo.,Free?\n",
+        "Open?;Yes, daily;Check this\n",
         "user,Hi there.\nagent,Hello.\n",
     ],
 )
@@ -215,7 +217,7 @@ def test_an_encoding_can_be_named(read, name):
         read(text, name, encoding="klingon")
 
 
-TALK = [("customer", "Any tents?"), ("agent", "Two sizes."), ("customer", "How much?"), ("agent", "12 a day.")]
+TALK = [("customer", "Any tents?"), ("Ａｇｅｎｔ", "Two sizes."), ("customer", "How much?"), ("agent", "12 a day.")]
 REPLIES = {"Any tents?": "Two sizes.", ("Any tents?", "Two sizes.", "How much?"): "12 a day."}
 
 

@@ -25,7 +25,10 @@ def add_chat_rows(
     for line, cells in rows:
         conversation = "all" if columns.conversation is None else cells[columns.conversation].strip()
         speaker, role = _speaker(collector, header, columns, cells)
-        text, markdown = texts.read(cells[columns.text], line)
+        cell = cells[columns.text]
+        text, markdown = (
+            (texts.plain(cell, line), False) if role == "user" and texts.has_html else texts.read(cell, line)
+        )
         if any(cells[at] in values for at, values in marking.items()) or (not verbatim and marks.is_note_text(text)):
             role = "ignored"
         needed = {"conversation id": conversation, "speaker": speaker or role, "message": text.strip()}

@@ -84,6 +84,8 @@ def find_pairs(rows: Sequence[Row], hidden: Collection[int] = (), sure: bool = F
     ]
     questions, answers = zip(*pairs, strict=True)
     asked, asked_back = sum(map(is_question, questions)), sum(map(is_question, answers))
+    if re.search(r"[?？][\t|;,，]", questions[0]):  # the row was split at the wrong delimiter
+        return None
     if len(pairs) * 2 < len(rows) or asked_back > max(asked, len(pairs) / 2):
         return None
     if asked * 2 < len(pairs) and (sure or not _is_prose(questions, answers)):

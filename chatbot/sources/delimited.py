@@ -47,11 +47,16 @@ def read_delimited(collector: Collector) -> str:
         if header := find_header(openings[delimiter], collector.options):
             return _add(collector, text, delimiter, header)
     if pairs_allowed(collector.options) and not labelled:
-        paired = {each: sum(len(row.cells) == 2 for row in openings[each]) for each in ("\t" if prose else "\t|,;，")}
+        tabbed = prose or suffix_of(path) == ".tsv" or "\t" in text[:500]
+        paired = {each: sum(map(_is_pair, openings[each])) for each in ("\t" if tabbed else "|,;，")}
         for delimiter in sorted(paired, key=lambda each: -paired[each]):
             if header := find_pairs(openings[delimiter], sure=prose):
                 return _add(collector, text, delimiter, header)
     raise no_header(path, max(openings.values(), key=lambda rows: len(rows[0].cells) if rows else 0))
+
+
+def _is_pair(row: Row) -> bool:
+    return sum(bool(cell.strip()) for cell in row.cells) == 2
 
 
 def _opening(text: str, path: Path, delimiter: str) -> list[Row]:

@@ -1,6 +1,7 @@
 """The side that a message is from, as far as its speaker's label shows."""
 
 import re
+import unicodedata
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -45,11 +46,15 @@ class Message(NamedTuple):
 @lru_cache(maxsize=1024)
 def role_of(speaker: str, assistants: str | None) -> Role | None:
     """The role that a speaker's label shows, if any. Once `assistants` are named, only JSON's own labels join them."""
-    label = speaker.strip().casefold()
-    if assistants and label in ("assistant", "gpt", *map(str.strip, re.split("[,，]", assistants.casefold()))):
+    label = _folded(speaker)
+    if assistants and label in ("assistant", "gpt", *map(str.strip, _folded(assistants).split(","))):
         return "assistant"
     role = next((role for role, pattern in _ROLES if pattern.search(label[:200])), None)
     return "user" if assistants and role != "ignored" else role
+
+
+def _folded(label: str) -> str:
+    return unicodedata.normalize("NFKC", label).strip().casefold()
 
 
 def without_handles(text: str) -> str:

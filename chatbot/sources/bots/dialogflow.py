@@ -11,7 +11,8 @@ from chatbot.sources.dialogues import Collector
 from chatbot.sources.documents import json_values
 
 _PHRASES_FILE = re.compile(r"(.*)_usersays_([\w-]+)")
-_REFERENCE = re.compile(r"\$\{?([A-Za-z_][\w-]*)|(?<![\w/])#[A-Za-z_][\w-]*\.[A-Za-z_]|\$\{")
+_REFERENCE = re.compile(r"\$([A-Za-z_][\w-]*)|(?<![\w/])#[A-Za-z_][\w-]*\.[A-Za-z_]")
+_ESCAPE = re.compile(r"([$#])\{([^{}]*)\}|(\{)\{|(\})\}")  # ${100} is $100, and {{ is {
 
 
 class _Part(Shape):
@@ -109,7 +110,8 @@ def _intent(collector: Collector, record: _Intent, language: str, phrases: list[
     messages = []
     for message in spoken:
         if message.platform == platform:
-            messages.append([text for text in message.speech if text.strip() and not _refers(text, parameters)])
+            fixed = [text for text in message.speech if text.strip() and not _refers(text, parameters)]
+            messages.append([_ESCAPE.sub(r"\1\2\3\4", text) for text in fixed])
             if any(_refers(text, parameters) for text in message.speech):
                 cannot_carry(collector, "responses with a parameter", record.name)
     affected = [_Context(name=each) if isinstance(each, str) else each for each in response.affectedContexts]

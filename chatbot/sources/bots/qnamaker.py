@@ -38,7 +38,7 @@ def add_qna_rows(collector: Collector, header: Header, rows: Sequence[Row]) -> s
     pairs: dict[tuple[str, str], _Pair] = {}
     for line, cells in rows:
         values = dict.fromkeys(_READ, "") | {key: cells[at].strip() for key, at in places.items()}
-        same = values["qnaid"], values["answer"]
+        same = values["qnaid"].removesuffix(".0"), values["answer"]
         if same not in pairs:
             metadata = dict(re.findall(r"([^:|]{1,100}):([^|]*)", values["metadata"]))
             prompts = _prompts(collector, values["prompts"] or "[]", line)

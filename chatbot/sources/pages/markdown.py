@@ -20,6 +20,7 @@ _EXTENSIONS = re.compile(
     r"|^(import [^\n]{1,300} from ['\"][^\n]*|export (const|default) [^\n]*|\[\[?(?i:_?toc_?)\]\]?)$"  # MDX; contents
     r"|^ {0,8}:{3,} ?(?P<kind>\w*)[ \[]*(?P<title>[^\n]*?)\]?$"  # Docusaurus and VuePress
     r"|^=== \"(?P<tab>[^\"\n]*)\"$"  # MkDocs
+    r"|^(?P<marker>#{2,6}(?=[^\s#])|(#{1,6}|[-*]|\d{1,3}\.)[\xa0\u3000])"  # with no space, or the wrong kind
     r"|(?<=> )\[!(?P<alert>[A-Z]+)\]"
     r"|\*\*(?=\S)(?P<bold>[^*\n]{1,300}[：。？！）」”])\*\*(?=\w)",  # which CommonMark would leave as asterisks
     re.DOTALL | re.MULTILINE,
@@ -58,6 +59,8 @@ def plain_text(markdown: str) -> str:
 def _standard(found: re.Match[str]) -> str:
     if found["code"]:
         return found[0]
+    if found["marker"]:
+        return found["marker"].strip() + " "
     if found["bold"]:
         return f"<strong>{found['bold']}</strong>"
     if found["tab"]:

@@ -70,6 +70,8 @@ def without_tags(text: str, matter: dict[str, str], place: Place) -> str:
         if not alone and (found["variable"] is not None or re.match(r"(data|param|include|t|translate|var)\b", tag)):
             place.collector.mention(f"Values that only the site knows are shown as {_UNKNOWN} in", place.path.name)
             return _UNKNOWN
+        if re.match(r"(data|include)\b", tag):
+            place.collector.mention("Text included from other files is missing from", place.path.name)
         return "\n" * found[0].count("\n")
 
     return _TAG.sub(replaced, text) if "{" in text else text
