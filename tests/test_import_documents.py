@@ -79,6 +79,21 @@ def test_an_answer_keeps_its_links_lists_code_and_subheadings(tmp_path):
     assert (source.entries[0].row, source.entries[0].category, source.entries[0].markdown) == (3, "Trips", True)
 
 
+def test_questions_inside_an_answer_stay_in_it(tmp_path):
+    answer = "- **Is it zipped?** Zip it.\n- **Is it pegged?** Peg it.\n\n| Check | Do |\n| --- | --- |\n| Wet? | Dry it |"
+    source = read_file(tmp_path, "faq.md", f"## Why does it leak?\n{answer}\n\n## {Q1}\n{A1}")
+    assert answers(source) == {"Why does it leak?": answer, Q1: A1}
+
+
+def test_a_saved_article_comes_without_its_site(tmp_path):
+    page = (
+        "<header><a href=/>Camp</a></header><main><aside class=article-sidebar><h3>In this section</h3></aside>"
+        "<header><h1>Tents</h1><div class=article-author>Staff, last May</div></header><p>Two sizes.</p>"
+        "<h2>Pitching</h2><p>Peg it.</p><div class=article-votes>Helpful?</div><p>© 2031 Camp</p></main>"
+    )
+    assert answers(read_file(tmp_path, "1.html", page)) == {"Tents": "Two sizes.", "Tents: Pitching": "Peg it."}
+
+
 def test_chinese_bold_questions_need_no_space_after_them(tmp_path):
     source = read_file(
         tmp_path, "faq.md", "**能带狗吗？**可以。\n\n**1、如何退订**\n\n**注意：**提前一天。".encode("gb18030")

@@ -43,13 +43,17 @@ def is_fold(element: Element) -> bool:
 
 def flatten(root: Element, collector: Collector, declared: Collection[str]) -> list[Block]:
     """`declared` are texts that the page's metadata says are questions."""
-    return [block for block in _Flattener(collector, declared).inside(root, 0) if block.stored or block.style == "end"]
+    headed = sum(is_question(text_of(heading)) for heading in root.iter(*_HEADINGS)) > 1
+    blocks = _Flattener(collector, declared, headed).inside(root, 0)
+    return [block for block in blocks if block.stored or block.style == "end"]
 
 
 @dataclass
 class _Flattener:
     collector: Collector
     declared: Collection[str]
+    headed: bool  # the page's questions are headings
+    answering: bool = False  # under one of them, where a list of questions is a checklist
     line: int = 1
     rendered: bool = False  # from Markdown
 
@@ -74,6 +78,7 @@ class _Flattener:
         self._locate(element)
         tag = element.tag
         if tag in _HEADINGS:
+            self.answering = self.headed and is_question(text_of(element))
             yield self._title("heading", element, int(tag[1]))
         elif tag == "dt":
             yield self._title("term", element, depth)
@@ -138,6 +143,8 @@ class _Flattener:
         items = list(listing.iterchildren("li"))
         if any(QUESTION_LABEL.match(text_of(item)) for item in items):
             return True
+        if self.answering and next(listing.iter(*_HEADINGS), None) is None:
+            return False
         asking = [item for item in items if self._starts_with_question(item)]
         # Word makes a list of one item for each numbered question, with the answer after it.
         answered = [item for item in asking if not ends_in_question_mark(text_of(item)) or len(items) == 1]
@@ -160,16 +167,12 @@ class _Flattener:
         rows = [cells for row in table.iterchildren("tr") if (cells := list(row.iterchildren("td", "th")))]
         names = [text_of(cell) for cell in rows[0]] if rows else []
         columns = find_columns(names[:50], self.collector.options)
-        pairs = [cells for cells in rows if len(cells) == 2]
+        asking = sum(len(cells) == 2 and ends_in_question_mark(text_of(cells[0])) for cells in rows)
         if isinstance(columns, FaqColumns):
             texts = [Row(0, [text_of(cell) for cell in cells]) for cells in rows[1:] if len(cells) == len(names)]
             answer = answer_column(self.collector, Header(names, columns, 1), columns, texts)
             yield from self._rows(rows[1:], names, (columns.questions + columns.phrasings)[0], answer, depth)
-        elif (
-            pairs
-            and not any(map(_is_labelled, rows))
-            and sum(ends_in_question_mark(text_of(cells[0])) for cells in pairs) * 2 >= len(rows)
-        ):
+        elif asking >= max(len(rows) / 2, min(len(rows), 2), 1) and not any(map(_is_labelled, rows)):
             headed = not is_question(names[0]) and rows[0][0].tag == "th"
             yield from self._rows(rows[headed:], ["", ""], 0, 1, depth)
         elif _lays_out(table, rows):

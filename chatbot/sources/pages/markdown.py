@@ -67,7 +67,7 @@ def _standard(found: re.Match[str]) -> str:
         return f'!!! tab "{found["tab"]}"'
     if found["alert"]:
         return f"**{found['alert'].capitalize()}:**"
-    return f"**{found['title'].strip()}**\n" if found["title"] and "{" not in found["title"] else ""
+    return f"*{found['title'].strip()}*\n" if found["title"] and "{" not in found["title"] else ""
 
 
 def _unfolded(source: str) -> str:

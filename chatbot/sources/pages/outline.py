@@ -85,15 +85,18 @@ def sections_of(page: Page, collector: Collector) -> list[Section]:
 
 
 def _headline(blocks: list[Block], title: str) -> Block | None:
-    """The heading that names the whole page: the first title, if it outranks every other."""
+    """The heading that names the whole page: its one largest, or a first that outranks every other."""
     titles = [block for block in blocks if block.style not in BODY]
+    largest = [block for block in titles if block.style == "heading" and block.level == 1]
+    if len(largest) == 1 and largest[0] in titles[:3]:
+        return largest[0]
     if not titles or (first := titles[0]).style != "heading":
         return None
     if first.text == title:
         return first
     if any(other.style == "heading" and other.level <= first.level for other in titles[1:]):
         return None
-    return first if first.level == 1 or not (title or is_question(first.text)) else None
+    return None if title or is_question(first.text) else first
 
 
 def _title(block: Block) -> str:

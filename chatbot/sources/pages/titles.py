@@ -179,7 +179,7 @@ def _settled(blocks: list[Block], headings: int) -> Iterator[Block]:
     for block, following in zip(blocks, [*blocks[1:], previous], strict=False):
         before_question = following.style not in (*BODY, "heading") and is_question(following.text)
         if block.style in ("bold", "term", "fold") and not is_question(block.text):
-            usual = asking[block.style] * 2 >= used[block.style] or (shapeless and used[block.style] > 1)
+            usual = asking[block.style] * 2 >= max(used[block.style], asking["heading"]) or (shapeless and used[block.style] > 1)
             # Directly under a question, a bold line is its answer.
             answers = block.style == "bold" and previous.style not in BODY and is_question(previous.text)
             if block.style == "bold" and before_question and not answers and not block.text.endswith((*".!。！",)):

@@ -27,9 +27,11 @@ _FRAME_NAME = re.compile(
     r"(nav(bar|igation|header|footer)?|menu|breadcrumbs?|sidebar|footer|toc|table-?of-?contents|pagination|pager|votes"
     r"|feedback|share|comments|relatives|related(-\w+)?)([-_]{1,2}(wrapper|container|inner|links))?"
     r"|cookie-?(banner|notice|consent|bar)|sr-only|visually-hidden|screen-reader-text|skip-link|headerlink|hash-link"
-    r"|material-(icons|symbols)[\w-]*|copyright|back-to-top",
+    r"|(article|post|entry)-(author|meta|date|subscribe|more-questions|return-to-top)|byline|last-?updated|newsletter"
+    r"|skip-navigation|material-(icons|symbols)[\w-]*|copyright|back-to-top",
     re.IGNORECASE,
 )
+_COPYRIGHT = re.compile(r"(copyright )?(©|\(c\)) ?\d{4}.{0,100}", re.IGNORECASE)
 _WAY_BACK = re.compile(
     r"[¶#§🔗]|\W*(((back|return|go) to )?(the )?(top|toc|(table of )?contents)( of( the)? page)?"
     r"|(返回|回到)(顶部|目录))\W*",
@@ -109,7 +111,10 @@ def _is_frame(element: Element, in_main: bool) -> bool:
     if element.tag in ("header", "aside") or "header" in (element.get("id"), element.get("class")):
         inside = in_main or _has(element.iterancestors("article", "section", "details", "li"))
         headed = element.tag != "aside" and (_has(element.iter("h1")) or is_question(text_of(element)))
-        return not (inside or headed) or (_is_links(element) and not is_question(text_of(element)))
+        if not (inside or headed) or (_is_links(element) and not is_question(text_of(element))):
+            return True
+    if element.tag in ("p", "small") and _COPYRIGHT.fullmatch(text_of(element)[:200]):
+        return True
     if element.tag == "form":  # some sites wrap the whole page in one
         return not _has(element.iter("h2", "h3", "h4", "details", "dl"))
     if element.tag == "button":
