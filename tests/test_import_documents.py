@@ -80,7 +80,10 @@ def test_an_answer_keeps_its_links_lists_code_and_subheadings(tmp_path):
 
 
 def test_questions_inside_an_answer_stay_in_it(tmp_path):
-    answer = "- **Is it zipped?** Zip it.\n- **Is it pegged?** Peg it.\n\n| Check | Do |\n| --- | --- |\n| Wet? | Dry it |"
+    answer = (
+        "- **Is it zipped?** Zip it.\n- **Is it pegged?** Peg it.\n\n| Check | Do |\n| --- | --- |\n| Wet? | Dry it |"
+    )
+    answer += "\n\n**Still wet?** Ring us."
     source = read_file(tmp_path, "faq.md", f"## Why does it leak?\n{answer}\n\n## {Q1}\n{A1}")
     assert answers(source) == {"Why does it leak?": answer, Q1: A1}
 
@@ -89,7 +92,8 @@ def test_a_saved_article_comes_without_its_site(tmp_path):
     page = (
         "<header><a href=/>Camp</a></header><main><aside class=article-sidebar><h3>In this section</h3></aside>"
         "<header><h1>Tents</h1><div class=article-author>Staff, last May</div></header><p>Two sizes.</p>"
-        "<h2>Pitching</h2><p>Peg it.</p><div class=article-votes>Helpful?</div><p>© 2031 Camp</p></main>"
+        "<h2><a class=header href=#p>Pitching</a></h2><p>Peg it.</p>"
+        "<div class=article-votes>Helpful?</div><p>© 2031 Camp</p></main>"
     )
     assert answers(read_file(tmp_path, "1.html", page)) == {"Tents": "Two sizes.", "Tents: Pitching": "Peg it."}
 

@@ -31,7 +31,7 @@ def with_titles(page: Page) -> list[Block]:
     blocks = [part for block in _without_contents(page.blocks) for part in _at_labels(block, page.markdown)]
     blocks = list(_labelled(blocks, page.markdown))
     if page.markdown:
-        blocks = [part for block in blocks for part in _bold_led(block)]
+        blocks = list(_with_bold(blocks))
     marked = sum(block.style not in BODY and is_question(block.text) for block in blocks)
     headings = sum(block.style == "heading" for block in blocks)
     outlined = sum(bool(_OUTLINED.match(block.text)) and is_question(block.text) for block in blocks) > 2
@@ -121,15 +121,24 @@ def _cut(block: Block, style: Style, count: int, markdown: bool) -> Iterator[Blo
         yield Block("fixed", rest, block.line + count, struck=block.struck)
 
 
-def _bold_led(block: Block) -> Iterator[Block]:
-    """A paragraph that is bold, or starts with a bold question."""
+def _with_bold(blocks: list[Block]) -> Iterator[Block]:
+    headed = sum(block.style == "heading" and is_question(block.text) for block in blocks) > 1
+    answering = False
+    for block in blocks:
+        if block.style == "heading":
+            answering = headed and is_question(block.text)
+        yield from _bold_led(block, answering)
+
+
+def _bold_led(block: Block, answering: bool) -> Iterator[Block]:
+    """A paragraph that is bold, or starts with a bold question and is not `answering` a heading."""
     stored = block.stored.replace("~~", "") if block.struck else block.stored
     if block.style != "text" or not (found := _BOLD.match(stored)):
         yield block
         return
     text, rest = plain_text(found[2].replace("****", "") + found[3]), stored[found.end() :]
     whole_line = len(found[1]) > 1 and (not rest or rest.startswith("\n"))
-    if not whole_line and not ends_in_question_mark(text):
+    if not whole_line and (answering or not ends_in_question_mark(text)):
         yield block
         return
     yield replace(block, style="bold", stored=found[0].rstrip(), text=text)
@@ -179,7 +188,9 @@ def _settled(blocks: list[Block], headings: int) -> Iterator[Block]:
     for block, following in zip(blocks, [*blocks[1:], previous], strict=False):
         before_question = following.style not in (*BODY, "heading") and is_question(following.text)
         if block.style in ("bold", "term", "fold") and not is_question(block.text):
-            usual = asking[block.style] * 2 >= max(used[block.style], asking["heading"]) or (shapeless and used[block.style] > 1)
+            usual = asking[block.style] * 2 >= max(used[block.style], asking["heading"]) or (
+                shapeless and used[block.style] > 1
+            )
             # Directly under a question, a bold line is its answer.
             answers = block.style == "bold" and previous.style not in BODY and is_question(previous.text)
             if block.style == "bold" and before_question and not answers and not block.text.endswith((*".!。！",)):

@@ -108,10 +108,12 @@ def _content(root: Element) -> Element:
 def _is_frame(element: Element, in_main: bool) -> bool:
     if element.tag in _FRAME_TAGS or element.get("role") in _FRAME_ROLES:
         return True
-    if element.tag in ("header", "aside") or "header" in (element.get("id"), element.get("class")):
+    banner = element.tag == "div" and "header" in (element.get("id"), element.get("class")) and _has(element.iter("a"))
+    if element.tag in ("header", "aside") or banner:
         inside = in_main or _has(element.iterancestors("article", "section", "details", "li"))
-        headed = element.tag != "aside" and (_has(element.iter("h1")) or is_question(text_of(element)))
-        if not (inside or headed) or (_is_links(element) and not is_question(text_of(element))):
+        headed = element.tag != "aside" and (_has(element.iter("h1", "h2", "h3")) or is_question(text_of(element)))
+        leads_away = _is_links(element) and not _is_links(element, "#") and not is_question(text_of(element))
+        if not (inside or headed) or leads_away:
             return True
     if element.tag in ("p", "small") and _COPYRIGHT.fullmatch(text_of(element)[:200]):
         return True
