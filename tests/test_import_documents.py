@@ -196,6 +196,7 @@ def test_pdf_lines_become_answers_without_headers_and_footers(tmp_path, font, si
         ("faq.pdf", "Q: A?", "not a readable PDF"),
         ("faq.docx", b"\xd0\xcf\x11\xe0", "not a readable Word file"),
         ("faq.html", "<div id=app></div><script>start()</script>", "no text"),
+        ("faq.html", "<meta http-equiv=refresh content='0;url=new.html'><p>Moved.", "no text"),
         ("faq.md", "---\ndraft: true\n---\n## Why?\nBecause.", "draft"),
         ("faq.txt", "Just a note to self.", "Q: and A:"),
         ("faq.zip", "PK", "not a readable zip"),

@@ -47,6 +47,8 @@ def html_page(place: Place) -> Page:
 def tree_page(source: str, place: Place, matter: dict[str, str], whole_page: bool) -> Page:
     """The page that some HTML holds. Only a `whole_page` has a site's frame around it."""
     root = parse(source, place.path)
+    if root.xpath("head/meta[@http-equiv='refresh'][starts-with(@content, '0;')]"):
+        return Page([])  # it only redirects
     stated = root.xpath("string((//base/@href | //link[@rel='canonical']/@href)[1])")
     links = Links(place, matter.get("permalink") or matter.get("slug", ""), str(stated))
     page = Page([], title=matter.get("title", ""), category=matter.get("category", ""), address=links.address)
