@@ -1,4 +1,4 @@
-"""Kills a build, training, edits and the server at random moments, and checks the bot after each kill.
+"""Kills a build, training, edits, a migration and the server at random moments, and checks the bot after each kill.
 
     python benchmarks/crashes.py --kills 200
 
@@ -13,6 +13,7 @@ import csv
 import json
 import random
 import re
+import shutil
 import sqlite3
 import sys
 import tempfile
@@ -30,14 +31,26 @@ from unittest.mock import patch
 
 from processes import CONTEXT, LOST, Client, child, server
 
-from chatbot import Bot
+from chatbot import Bot, Entry
 from chatbot.store.entries import Entries
+from chatbot.store.store import Store
 
 ROWS = 120
+OLD_ROWS = 2_000
 DIALOGUES = 260  # just enough for a build to train
 TRAINING_MINUTES = 0.05
 COMMITTING = "Committing"
-ROTA = ("build", "training", "edit", "server", "build", "edit", "server", "build")  # training is by far the slowest
+ROTA = (
+    "build",
+    "training",
+    "edit",
+    "server",
+    "build",
+    "edit",
+    "server",
+    "build",
+    "migration",
+)  # training is the slowest
 PHRASINGS = ("Which version is this?", "What version are you on?", "Tell me the version number")
 THINGS = ("kayak", "tent", "bicycle", "stove", "lantern", "canoe", "hammock", "compass", "paddle", "helmet")
 
@@ -133,6 +146,8 @@ def keep_editing(ledger: Ledger, pipe: Connection) -> None:
         pipe.send(("stage", "Editing"))
         bot.entries.edit(shared, reply=f"Version {version}")
         pipe.send(("version", version))
+        pipe.send(("stage", "Undoing"))
+        bot.entries.undo(bot.entries.edit(shared, category=f"Draft {version}").revision)
         pipe.send(("stage", "Adding"))
         note = bot.entries.add(f"note {version}", f"Note {version}").id
         pipe.send(("added", note))
@@ -144,6 +159,49 @@ def keep_editing(ledger: Ledger, pipe: Connection) -> None:
         if version % 20 == 0:  # it takes far longer than the edits, and would draw every kill
             pipe.send(("stage", "Refreshing the cache"))
             bot.refresh()
+
+
+def old_bot(ledger: Ledger) -> Path:
+    """A fresh copy of a bot in format 1, with enough rows that migrating it takes a while."""
+    folder = ledger.folder / "format-1"
+    shutil.rmtree(folder, ignore_errors=True)
+    shutil.copytree(Path(__file__).parents[1] / "tests" / "data" / "format-1-shop", folder)
+    with closing(sqlite3.connect(folder / "bot.db")) as connection, connection:
+        for row in range(OLD_ROWS):
+            old = Entry((question(row),), f"Shelf {row // 2}.")
+            values = old.digest, old.digest, old.reply, json.dumps(old.context)
+            connection.execute("INSERT INTO entries VALUES (?, ?, 'faq', 1, '', 0, 0, NULL, ?, ?)", values)
+            connection.execute(
+                "INSERT INTO origins VALUES (?, 1, 'faq', ?, ?, 0)", (old.digest, 100 + row << 32, 100 + row)
+            )
+    return folder
+
+
+def migrated(folder: Path) -> tuple[object, ...]:
+    with Store.open(folder) as store:
+        return (
+            list(store.entries.served()),
+            store.entries.counts(),
+            store.settings(),
+            store.conversations.read("first", "ann"),
+        )
+
+
+def migrate_and_wait(ledger: Ledger, pipe: Connection) -> None:
+    pipe.send(("stage", "Migrating"))
+    with Store.open(ledger.folder / "format-1"):
+        pipe.send(("stage", "Migrated"))
+        time.sleep(600)
+
+
+def kill_migration(ledger: Ledger, chance: random.Random) -> str:
+    folder, start = old_bot(ledger), time.monotonic()
+    Store.open(folder).close()
+    seconds, whole = time.monotonic() - start, migrated(folder)
+    old_bot(ledger)
+    stage = kill_worker(ledger, migrate_and_wait, chance.uniform(0, 1.1 * seconds))
+    expect(migrated(folder) == whole, "an interrupted migration lost or changed something")
+    return stage
 
 
 def kill_worker(ledger: Ledger, work: Callable[[Ledger, Connection], None], wait: float, after: str = "") -> str:
@@ -199,6 +257,8 @@ def kill_server(ledger: Ledger, wait: float) -> str:
 
 
 def kill(name: str, ledger: Ledger, chance: random.Random) -> str:
+    if name == "migration":
+        return kill_migration(ledger, chance)
     if name == "server":
         return kill_server(ledger, chance.uniform(0, 1))
     if name == "edit":

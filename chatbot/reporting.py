@@ -6,6 +6,7 @@ from pathlib import Path
 
 from chatbot.records import Entry, Source
 from chatbot.store.differences import LISTED, Conflict, Doubt, Edit, Import
+from chatbot.store.grouping import group_rows
 from chatbot.store.importing import place_of
 
 _LISTED = 10
@@ -23,8 +24,11 @@ def _some(lines: list[str], total: int = 0, most: int = _LISTED) -> list[str]:
 
 def summarise(source: Source) -> list[str]:
     skipped = f", {len(source.skipped):,} skipped" if source.skipped else ""
+    asked = [row for row in source.entries if row.kind == "faq"]
+    entries = len(source.entries) - len(asked) + len(group_rows(asked))
+    questions = f" with {len(source.entries):,} questions" * (entries < len(source.entries))
     return [
-        f"{Path(source.name).name}: {len(source.entries):,} entries{skipped}. Read as {source.layout}.",
+        f"{Path(source.name).name}: {entries:,} entries{questions}{skipped}. Read as {source.layout}.",
         *_some([f"  line {each.row} skipped: {each.reason}" for each in source.skipped]),
         *(f"  {note}" for note in source.notes),
     ]
@@ -51,7 +55,7 @@ def describe_changes(changes: Import, in_full: bool) -> list[str]:
     lines += _some(list(map(_edit, changes.edits)), changes.changed, most)
     lines += _some([f"  - {brief(e.question)} → {brief(e.reply)}" for e in changes.removals], changes.removed, most)
     if changes.held:
-        lines.append(f"Replies held for a customer's details: {changes.held:,}. See `chatbot entries held`.")
+        lines.append(f"Replies held for review: {changes.held:,}. See `chatbot entries held`.")
     return lines + _some(list(map(_conflict, changes.conflicts)), 0, most)
 
 

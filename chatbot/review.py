@@ -10,15 +10,19 @@ import numpy as np
 
 from chatbot import limits
 from chatbot.errors import ChatbotError, NotFoundError
-from chatbot.records import digest
+from chatbot.records import digest, numbered
 from chatbot.store.conversations import Exchange
-from chatbot.store.grouping import leans_on_context
+from chatbot.store.grouping import leans_on_context, subject_words
 from chatbot.store.stored import Question, StoredEntry, topic
+from chatbot.text.folding import is_chinese
 
 if TYPE_CHECKING:
     from chatbot.bot import Bot
 
-SAME_MEANING = 0.6  # the mean cosine with a group's questions from which another joins it
+# The mean likeness to a group's questions from which another joins it. These three were chosen on the recipe's FAQs and
+# two other sets of rewordings, at the point below which unrelated pairs grow faster than related ones.
+SAME_MEANING = 0.5
+_CHINESE_OFFSET, _SHARED_CHARACTERS = 0.2, 0.35
 WRONG_ANSWER_COST = 2  # as a multiple of no answer
 RECHECKED = 40  # waiting questions, the nearest in meaning, that are asked again after teaching
 _LOOK_BACK = 4  # exchanges
@@ -263,20 +267,20 @@ def _by_meaning(bot: Bot, wordings: list[Asked]) -> list[Unanswered]:
     """A wording joins the group that it is nearest on average, so a chain of near neighbours cannot join two topics."""
     if not wordings:
         return []
-    vectors, separations = bot.encode([each.question for each in wordings]), bot.conversations.separations()
+    likeness, separations = _likeness(bot, [each.question for each in wordings]), bot.conversations.separations()
     groups: list[list[Asked]] = []
-    sums, sizes = np.zeros_like(vectors), np.zeros(len(wordings))
+    sums, sizes = np.zeros_like(likeness), np.zeros(len(wordings))  # of each group
     open_to: dict[tuple[int, int], list[int]] = {}
-    for wording, vector in zip(wordings, vectors, strict=True):
+    for at, wording in enumerate(wordings):
         numbers = open_to.setdefault((wording.thread, separations.get(topic(wording.question), 0)), [])
-        nearness = sums[numbers] @ vector / sizes[numbers]
+        nearness = sums[numbers, at] / sizes[numbers]
         if numbers and nearness.max() >= SAME_MEANING:
             number = numbers[int(nearness.argmax())]
         else:
             numbers.append(number := len(groups))
             groups.append([])
         groups[number].append(wording)
-        sums[number] += vector
+        sums[number] += likeness[at]
         sizes[number] += 1
     return [
         Unanswered(
@@ -287,6 +291,22 @@ def _by_meaning(bot: Bot, wordings: list[Asked]) -> list[Unanswered]:
         )
         for group in groups
     ]
+
+
+def _likeness(bot: Bot, questions: list[str]) -> np.ndarray:
+    """Cosines [questions, questions]. Unrelated Chinese questions lie closer, so shared rare characters count too."""
+    vectors = bot.encode(questions)
+    likeness = vectors @ vectors.T
+    if chinese := [at for at, question in enumerate(questions) if is_chinese(question)]:
+        words = [subject_words(questions[at][:100]) for at in chinese]
+        columns = numbered(word for each in words for word in each)
+        counts = np.zeros((len(words), len(columns)), np.float32)
+        for row, each in enumerate(words):
+            counts[row, [columns[word] for word in each]] = 1
+        counts *= np.log1p((len(words) + 20) / counts.sum(0))
+        counts /= np.linalg.norm(counts, axis=1, keepdims=True).clip(1e-9)
+        likeness[np.ix_(chinese, chinese)] += _SHARED_CHARACTERS * counts @ counts.T - _CHINESE_OFFSET
+    return likeness
 
 
 def _clear_answered(bot: Bot, entry: StoredEntry, question: str) -> tuple[str, ...]:

@@ -1,20 +1,24 @@
 """The pages in headless Chromium. Every test also fails on a script error or a request for another host."""
 
+# Fixtures are imported, and then named as arguments.
+# ruff: noqa: F811
 import json
 import shutil
 from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
-from web_support import (
+from web_support import (  # noqa: F401
     FAQ,
     LITERAL,
     OFF_TOPIC,
     SECRET,
+    browser,
     build_shop,
-    chromium,
-    new_page,
     open_chat,
+    pages,
+    press,
+    problems,
     say,
     serving,
     write_faq,
@@ -22,25 +26,6 @@ from web_support import (
 )
 
 TABS = ["", "/entries", "/review", "/why", "/changes", "/activity", "/evaluation", "/settings"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as launched:
-        yield launched
-
-
-@pytest.fixture
-def problems():
-    return []
-
-
-@pytest.fixture
-def pages(browser, problems):
-    yield lambda **options: new_page(browser, problems, **options)
-    for context in browser.contexts:
-        context.close()
-    assert problems == []
 
 
 @pytest.fixture(scope="module")
@@ -55,10 +40,6 @@ def index(shop, tmp_path):
 
 def bubbles(page):
     return page.locator("#chat .message.user, #chat .message.bot")
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
 
 
 def thumb_down(page):
@@ -140,7 +121,7 @@ def test_case_18_text_is_literal_in_every_panel(pages, tmp_path):
         page.goto(f"{server.url}/owner/review")
         shows(".disliked .turn.bot")
         shows("#held .turn.bot")
-        page.locator(".unanswered summary").last.click()
+        page.locator(".unanswered").get_by_text("Or attach").click()
         shows(".unanswered .offer .turn.bot")
         expect(page.locator(".unanswered [name=question]")).to_have_value(f"{LITERAL}, please")
 

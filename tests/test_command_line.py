@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -81,9 +82,15 @@ def test_build_estimates_accuracy_and_lists_clashing_questions(command, faq_file
     rows = [
         (form.format(thing), f"See {thing}.") for thing in things for form in ("Got a {}?", "{} please", "I need a {}")
     ]
-    printed = command("build", faq_file([*rows, *HOURS, ("when do you open", "At ten.")]), "--index", tmp_path / "i")[1]
+    printed = command(
+        "build",
+        faq_file([*rows, *HOURS, ("when do you open", "At ten."), ("“When do you open?”", "At 8.")]),
+        "--index",
+        tmp_path / "i",
+    )[1]
     assert "30 stored phrasings" in printed
-    assert "'When do you open?' (faq.csv, line 32) and 'when do you open' (faq.csv, line 34)" in printed
+    assert "'When do you open?' (faq.csv, line 32) and '“When do you open?”' (faq.csv, line 35)" in printed
+    assert re.search(r"line 34: this question has two answers.*\(faq.csv, line 32\) wins", printed)
 
 
 def test_help_loads_no_heavy_library():

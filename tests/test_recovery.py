@@ -51,7 +51,9 @@ def test_a_serving_bot_follows_imports_and_deletes_and_they_survive_a_restart(in
         with Bot.open(index) as restarted:
             for bot in (serving, restarted):
                 assert [candidate.text for candidate in bot.reply("closing time?").candidates] == ["Behind the shop"]
-        assert [(exchange.reply, exchange.feedback) for exchange in serving.conversations.read("c")] == [("5pm", -1)]
+        assert [(exchange.reply, exchange.feedback) for exchange in serving.conversations.read("c")] == [
+            ("[deleted]", -1)
+        ]
 
 
 def test_a_commit_that_never_reached_the_cache_is_served(index, tmp_path):

@@ -50,6 +50,23 @@ def test_declined_questions_are_grouped_by_meaning_and_one_action_teaches_them(b
         review.inbox(bot).find(gifts.key)
 
 
+def test_most_rewordings_group_and_other_subjects_stay_out(bot):
+    parking = ["Is there parking?", "where can I park", "do you have a car park", "can I leave my car somewhere nearby"]
+    parking += [
+        "parking?",
+        "I'm driving, is there a space for my car?",
+        "where do customers park",
+        "any parking nearby",
+    ]
+    for number, question in enumerate(
+        [*parking, "do you sell gift cards?", "are dogs allowed", "I forgot my password"]
+    ):
+        bot.conversations.append("c", str(number), question, DECLINED)
+    largest = review.inbox(bot).unanswered[0]
+    assert set(largest.questions) <= set(parking)
+    assert largest.count >= 6
+
+
 def test_a_group_can_be_split_and_what_helps_most_visitors_comes_first(bot):
     for visitor, question in [
         ("a", "do you sell gift cards"),

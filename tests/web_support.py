@@ -121,6 +121,29 @@ def new_page(browser, problems, **options):
     return page
 
 
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture
+def problems():
+    return []
+
+
+@pytest.fixture
+def pages(browser, problems):
+    yield lambda **options: new_page(browser, problems, **options)
+    for context in browser.contexts:
+        context.close()
+    assert problems == []
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
 def open_chat(page, url):
     page.goto(url)
     page.locator("#conversations .new").wait_for()

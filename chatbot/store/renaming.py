@@ -82,7 +82,7 @@ def find_versions(
 
 
 def deleted_files(names: Iterable[str], folders: Sequence[Path], doubts: Iterable[Doubt]) -> list[str]:
-    """The sources whose files are no longer in these folders or archives, or were left behind when such a folder moved."""
+    """The sources that are no longer in these folders or archives, or were left behind when such a folder moved."""
     roots = set(folders)
     for doubt in doubts:
         for folder in folders:
