@@ -75,13 +75,17 @@ def _doubt(doubt: Doubt) -> str:
     return f"{name} is kept beside {earlier} ({shares}); --replace makes it a new version."
 
 
+def _contrasted(one: str, other: str) -> list[str]:
+    """Both in brief, from shortly before they differ."""
+    start = max(0, sum(takewhile(bool, map(str.__eq__, one, other))) - 30)
+    return [brief("…" * bool(start) + text[start:]) for text in (one, other)]
+
+
 def _edit(edit: Edit) -> str:
     before, after = edit.before, edit.after
     parts = [f"gains {brief(text)}" for text in edit.gained[:3]] + [f"loses {brief(text)}" for text in edit.lost[:3]]
     if before.reply != after.reply:
-        same = sum(takewhile(bool, map(str.__eq__, before.reply, after.reply)))
-        start = max(0, same - 30)  # or a late change would be cut off
-        old, new = (brief("…" * bool(start) + text[start:]) for text in (before.reply, after.reply))
+        old, new = _contrasted(before.reply, after.reply)
         parts.insert(0, f"{old} → {new}")
     if before.category != after.category:
         parts.append(f"category {brief(after.category)}")
@@ -92,8 +96,10 @@ def _edit(edit: Edit) -> str:
 
 def _conflict(conflict: Conflict) -> str:
     place = f" in {Path(conflict.source).name}, line {conflict.row}" if conflict.source else ""
-    texts = (("question", conflict.question), ("served", conflict.served), ("not served", conflict.unserved))
-    details = "; ".join(f"{label} {brief(text)}" for label, text in texts if text)
+    texts = conflict.question, conflict.served, conflict.unserved
+    shown = brief(conflict.question), *_contrasted(conflict.served, conflict.unserved)
+    labelled = zip(("question", "served", "not served"), texts, shown, strict=True)
+    details = "; ".join(f"{label} {short}" for label, text, short in labelled if text)
     return f"Conflict{place}: {conflict.message}" + f" ({details})" * bool(details)
 
 

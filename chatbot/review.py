@@ -204,7 +204,10 @@ def teach(
     if isinstance(item, Disliked) and (answer or (bot.entries.get(entry).reply if entry else "")).strip() == item.reply:
         raise ChatbotError("That is the reply that got the thumbs-down. Give another, or dismiss the item.")
     asked = [Question(text, item.after if follow_up else 0) for text in questions]
+    private = entry and bot.entries.get(entry).released
     taught = bot.entries.teach(asked, answer, entry or None, revision)
+    if private:
+        bot.refresh()
     dealt_with = {topic(text) for text in (item.question, *questions)}
     bot.conversations.mark_reviewed(each for each in item.exchanges if topic(each.message) in dealt_with)
     return Taught(taught, _clear_answered(bot, taught, questions[0]))

@@ -82,14 +82,15 @@ def test_build_estimates_accuracy_and_lists_clashing_questions(command, faq_file
     rows = [
         (form.format(thing), f"See {thing}.") for thing in things for form in ("Got a {}?", "{} please", "I need a {}")
     ]
+    alike = [(f"How do I turn {way} overdraft protection?", f"Press {way}.") for way in ("on", "off")]
     printed = command(
         "build",
-        faq_file([*rows, *HOURS, ("when do you open", "At ten."), ("“When do you open?”", "At 8.")]),
+        faq_file([*rows, *HOURS, ("when do you open", "At ten."), *alike]),
         "--index",
         tmp_path / "i",
     )[1]
     assert "30 stored phrasings" in printed
-    assert "'When do you open?' (faq.csv, line 32) and '“When do you open?”' (faq.csv, line 35)" in printed
+    assert "overdraft protection?' (faq.csv, line 35) and 'How do I turn off" in printed
     assert re.search(r"line 34: this question has two answers.*\(faq.csv, line 32\) wins", printed)
 
 

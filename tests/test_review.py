@@ -1,7 +1,7 @@
 """The review inbox, on a real bot."""
 
 import pytest
-from store_support import DECLINED, answered
+from store_support import DECLINED, answered, files_holding
 
 from chatbot import Bot, review
 from chatbot.errors import ChatbotError, NotFoundError
@@ -170,3 +170,4 @@ def test_a_held_reply_is_released_rewritten_or_erased(bot, tmp_path, answer):
         review.dismiss(bot, item)
         assert bot.entries.search("invoice") == []
     assert review.inbox(bot).held == ()
+    assert bool(files_holding(bot.index, PRIVATE)) == (answer == PRIVATE)

@@ -16,7 +16,7 @@ from chatbot.models.judge import Judge
 from chatbot.models.model import Model, read_folder
 from chatbot.privacy import hold_private
 from chatbot.sources.reading import read_sources
-from chatbot.store.entries import Counts
+from chatbot.store.catalogue import Counts
 from chatbot.store.state import Settings
 from chatbot.store.store import Store
 

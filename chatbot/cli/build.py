@@ -59,6 +59,8 @@ def build(
             progress=progress,
         )
     with bot:
+        if bot.report and any(edit.before.held or edit.before.released for edit in bot.report.changes.edits):
+            bot.refresh()  # takes a rewritten reply's old text out of the cache
         typer.echo("\n".join(bot.report.lines() if bot.report else []))
 
 

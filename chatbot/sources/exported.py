@@ -66,7 +66,8 @@ def rows_of(entry: StoredEntry, version: str) -> Iterator[list[str]]:
 
 
 def is_export(names: Sequence[str]) -> bool:
-    return {"question", "answer", "entry_kind"} <= set(names) or tuple(names) == CHAT_COLUMNS
+    marked = "entry_kind" in names or {"id", "other_questions", "version"} <= set(names)
+    return (marked and {"question", "answer"} <= set(names)) or tuple(names) == CHAT_COLUMNS
 
 
 def add_exported_rows(collector: Collector, names: Sequence[str], rows: Iterable[Row]) -> str:

@@ -17,7 +17,7 @@ from starlette.datastructures import UploadFile
 from starlette.responses import RedirectResponse, Response
 
 from chatbot import limits
-from chatbot.errors import ChatbotError
+from chatbot.errors import ChatbotError, ConflictError
 from chatbot.store.state import SETTINGS
 from chatbot.web.access import caller_of
 from chatbot.web.jobs import Job
@@ -52,7 +52,11 @@ class OwnerRoute(APIRoute):
                 is_form = request.headers.get("content-type", "").startswith("application/x-www-form-urlencoded")
                 fields = (await request.form()).multi_items() if is_form else []
                 typed = [text for name, text in fields if name in _TYPED and str(text).strip()]
-                values = {"message": for_page(str(error), language_of(request)), "typed": typed}
+                values = {
+                    "message": for_page(str(error), language_of(request)),
+                    "typed": typed,
+                    "conflict": isinstance(error, ConflictError),
+                }
                 return page(request, "owner/refused.html", status_of(error), tab="", starter=False, **values)
 
         return handle_or_explain

@@ -39,9 +39,7 @@ def configure(bot: Served, fields: Annotated[dict[str, str], Depends(_fields)]) 
     current = _as_typed(bot)
     changed = {name: fields[name] for name in current if fields.get(name) not in (None, fields.get(f"was_{name}"))}
     if any(current[name] not in (value, fields.get(f"was_{name}", current[name])) for name, value in changed.items()):
-        raise ConflictError(
-            "That setting was changed elsewhere meanwhile. Go back, press Discard to see it, and set it again."
-        )
+        raise ConflictError("That setting was changed elsewhere meanwhile. Go back and press Save again to replace it.")
     values: dict[str, float | str | None] = {name: value or None for name, value in changed.items()}
     with suppress(ValueError):  # the store explains what is not a number
         values |= {"threshold": float(changed["threshold"])} if changed.get("threshold") else {}

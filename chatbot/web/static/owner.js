@@ -4,24 +4,27 @@
 const PREFIX = "draft ";
 const forms = [...document.querySelectorAll("form[data-draft]")];
 const isChoice = (field) => field.type === "checkbox" || field.type === "radio";
+const isChanged = (field) => field.value !== field.defaultValue;
 const fieldsOf = (form) => [...form.elements].filter((field) => field.name && field.tagName !== "BUTTON");
 const shapeOf = (form) => fieldsOf(form).filter((field) => !isChoice(field)).map((field) => field.name).join();
 
 function keep(form) {
   const fields = fieldsOf(form);
-  const typed = fields.filter((field) => !isChoice(field) && field.value.trim() && field.value !== field.defaultValue);
+  const typed = fields.filter((field) => !isChoice(field) && isChanged(field) && field.value.trim());
   sessionStorage.setItem(PREFIX + form.dataset.draft, JSON.stringify({
     page: location.pathname,
     shape: shapeOf(form),
-    // Hidden fields too: a draft that is restored over a newer entry must still be refused as stale.
-    values: fields.filter((field) => !isChoice(field)).map((field) => field.value),
+    // Hidden fields too: a draft that is restored over a newer entry must be refused as stale, once.
+    values: fields.filter((field) => !isChoice(field)).map((field) => (field.type === "hidden" || isChanged(field) ? field.value : null)),
     choices: Object.fromEntries(fields.filter(isChoice).map((field) => [`${field.name} ${field.value}`, field.checked])),
     typed: typed.map((field) => field.value),
   }));
 }
 
 function restore(form, draft) {
-  fieldsOf(form).filter((field) => !isChoice(field)).forEach((field, at) => { field.value = draft.values[at]; });
+  fieldsOf(form).filter((field) => !isChoice(field)).forEach((field, at) => {
+    if (draft.values[at] !== null && !(field.type === "hidden" && draft.warned)) field.value = draft.values[at];
+  });
   for (const field of fieldsOf(form).filter(isChoice)) {
     field.checked = draft.choices[`${field.name} ${field.value}`] ?? field.checked;
   }
@@ -45,13 +48,24 @@ sessionStorage.removeItem("sent");
 if (sent && (new URLSearchParams(location.search).has("done") || document.querySelector("[data-stale]"))) {
   sessionStorage.removeItem(PREFIX + sent);
 }
+if (sent && document.querySelector("[data-conflict]") && sessionStorage.getItem(PREFIX + sent)) {
+  sessionStorage.setItem(PREFIX + sent, JSON.stringify({ ...JSON.parse(sessionStorage.getItem(PREFIX + sent)), warned: true }));
+}
+const back = document.querySelector("[data-back]");
+if (back) {
+  back.href = sessionStorage.getItem("page") ?? back.href;
+} else {
+  const here = new URL(location);
+  here.searchParams.delete("done");
+  sessionStorage.setItem("page", here);
+}
 for (const key of Object.keys(sessionStorage).filter((each) => each.startsWith(PREFIX))) {
   const draft = JSON.parse(sessionStorage.getItem(key));
   const form = forms.find((each) => PREFIX + each.dataset.draft === key);
   if (form && shapeOf(form) === draft.shape) {
     restore(form, draft);
     if (draft.typed.length) notify(key, "restored", [], form);
-  } else if (draft.page === location.pathname && draft.typed.length) {
+  } else if (!back && draft.page === location.pathname && draft.typed.length) {
     notify(key, "orphaned", draft.typed, document.querySelector("main"));
   }
 }
