@@ -114,7 +114,7 @@ def test_an_edited_export_changes_its_entries_and_the_old_file_does_not_undo_tha
 
 def test_an_old_export_undoes_nothing_that_was_done_since(store, sheet):
     cells, upload = sheet
-    cells["C3"] = "We close at 6pm."
+    cells["C3"], cells["D1"], cells["I1"] = "We close at 6pm.", "Other questions", " Entry kind"
     upload()
     store.entries.edit(find(store, "6pm").id, reply="We close at 7pm.")
     store.entries.edit(find(store, "Dogs").id, reply="On a lead.")
@@ -134,12 +134,17 @@ def test_a_part_of_an_export_removes_nothing_unless_the_owner_says_so(store, she
 
 
 @pytest.mark.parametrize(
-    ("cell", "value", "message"), [("A2", "6.8E+18", "not an entry's id"), ("C2", None, "answer is empty")]
+    ("cell", "value", "message"),
+    [
+        ("A2", "6.8E+18", "not an entry's id"),
+        ("C2", None, "answer is empty"),
+        ("E1", "notes", "lost the column category"),
+    ],
 )
 def test_a_damaged_row_stops_the_import_instead_of_deleting_its_entry(sheet, cell, value, message):
     cells, upload = sheet
     cells[cell] = value
-    with pytest.raises(ChatbotError, match=f"line 2: .*{message}"):
+    with pytest.raises(ChatbotError, match=message):
         upload()
 
 

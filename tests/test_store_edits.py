@@ -128,8 +128,10 @@ def test_an_edit_is_undone_only_after_the_later_ones_and_a_deletion_never(store)
     store.entries.undo(first.revision)
     assert store.entries.get(hours.id) == hours
     store.entries.delete(find(store, "dogs").id)
-    assert [change.verb for change in store.entries.changes()] == ["import"]
-    store.entries.undo()
+    with pytest.raises(ConflictError, match="erased"):
+        store.entries.undo()
+    [imported] = store.entries.changes()
+    store.entries.undo(imported.revision)
     assert (pairs(store), store.entries.sources(), store.entries.changes()) == ([], [], [])
 
 

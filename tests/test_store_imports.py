@@ -101,6 +101,14 @@ def test_another_file_with_the_old_answer_does_not_bring_it_back(store):
     assert store.entries.giving(OLD) == []
 
 
+def test_a_new_entry_that_repeats_a_corrected_question_keeps_its_answer_for_its_other_questions(store):
+    store.entries.commit([faq("a.csv", ("When do you close?", OLD))])
+    store.entries.edit(find(store, "5pm").id, reply=NEW)
+    cafe = [(question, "The cafe shuts at 3pm.") for question in ("When do you close?", "Cafe hours?")]
+    store.entries.commit([faq("a.csv", ("When do you close?", OLD), *cafe)])
+    assert pairs(store) == [cafe[1], ("When do you close?", NEW)]
+
+
 def test_the_file_still_updates_an_entry_whose_answer_the_owner_left_alone(store):
     store.entries.commit([faq("a.csv", ("When do you close?", OLD), ("Until when?", OLD))])
     store.entries.edit(find(store, "5pm").id, questions=["When do you close?", "How late?"], category="Hours")

@@ -9,7 +9,7 @@ from chatbot.errors import ChatbotError
 from chatbot.records import KINDS, Entry
 from chatbot.sources.columns import Row
 from chatbot.sources.dialogues import Collector
-from chatbot.sources.files import tidy
+from chatbot.sources.files import suffix_of, tidy
 from chatbot.store.stored import StoredEntry
 
 # `earlier_1` is the turn before the question, `earlier_2` the one before that.
@@ -65,13 +65,23 @@ def rows_of(entry: StoredEntry, version: str) -> Iterator[list[str]]:
     yield from ([name, "", "", cell] for cell in cells[1:])
 
 
+def _plain(names: Sequence[str]) -> list[str]:
+    """Headers as exported, after someone has tidied them: `Other questions` is `other_questions`."""
+    return ["_".join(name.casefold().split()) for name in names]
+
+
 def is_export(names: Sequence[str]) -> bool:
+    names = _plain(names)
     marked = "entry_kind" in names or {"id", "other_questions", "version"} <= set(names)
     return (marked and {"question", "answer"} <= set(names)) or tuple(names) == CHAT_COLUMNS
 
 
 def add_exported_rows(collector: Collector, names: Sequence[str], rows: Iterable[Row]) -> str:
-    path = collector.path
+    path, names = collector.path, _plain(names)
+    # JSON leaves out what is empty. In a table, a missing column would empty that part of every entry.
+    lost = [name for name in COLUMNS[: COLUMNS.index("entry_kind")] if name not in names]
+    if lost and "version" in names and not suffix_of(path).startswith(".json"):
+        raise ChatbotError(f"{path} has lost the column {lost[0]}. Export again, and hide columns instead of deleting.")
     whole: list[tuple[Entry, list[tuple[str, int]]]] = []  # each entry, with its questions and what they follow
     overflow: dict[int, list[tuple[str, int]]] = {}
     for line, cells in rows:

@@ -189,7 +189,8 @@ def versions(connection: Connection, entry: StoredEntry) -> list[Version]:
 
 
 def recent(connection: Connection) -> list[Change]:
-    found = connection.run("SELECT revision, time, verb, entry, sources FROM changes ORDER BY revision DESC")
+    query = "SELECT revision, time, verb, entry, sources FROM changes WHERE verb <> 'erase' ORDER BY revision DESC"
+    found = connection.run(query)
     entries = rows.fetch(connection, (row[3] for row in found if row[3]))
     return [
         Change(revision, as_datetime(time), verb, key, entries[key].question if key in entries else _files(sources))
@@ -206,6 +207,10 @@ def undo(connection: Connection, revision: int | None) -> Undone:
     changes = recent(connection)
     if revision is not None:
         check_number(revision, "change's number")
+    elif connection.run("SELECT verb FROM changes ORDER BY revision DESC LIMIT 1") == [("erase",)]:
+        raise ConflictError(
+            "The latest change erased text, and cannot be undone. To undo an earlier one, give its number."
+        )
     change = next((each for each in changes if revision in (None, each.revision)), None)
     if change is None:
         raise NotFoundError("There is no such change to undo. It may be undone already, or its text has been erased.")

@@ -53,6 +53,8 @@ def erase(
     if remember:
         logged = [entry for entry in erased if entry.kind == "log" and entry.reply in gone]
         db.insert("deletions", BOT.columns["deletions"], [(each.id, OWNER, 0, digest(each.reply)) for each in logged])
+    # Marks the place, so that an undo meant for this does not take the change before it.
+    db.run("INSERT INTO changes VALUES (?, ?, 'erase', NULL, '') ON CONFLICT DO NOTHING", draft.revision, draft.time)
     _erase_in_exchanges(conversations, gone, unasked)
 
 

@@ -24,6 +24,7 @@ class _Group:
     rows: dict[int, Entry]  # by `row_key`
     place: int
     homes: dict[int, StoredEntry] = field(default_factory=dict)  # of the rows that stay with their entry
+    repeated: dict[int, StoredEntry] = field(default_factory=dict)  # of those that ask an edited entry's question again
     main: StoredEntry | None = None  # where the other rows go
 
     def __post_init__(self) -> None:
@@ -79,12 +80,14 @@ class FaqImport:
             self._report.duplicates += len(same) - len(keyed)
             groups.append(_Group(keyed, same[0].row << 32 | (0 if same[0].row else place)))
         leads = self._match_by_question(groups, mine)
-        self._match_the_rest([group for group in groups if not group.main], mine, leads)
+        self._match_the_rest(
+            [group for group in groups if not group.main and group.rows.keys() - group.repeated.keys()], mine, leads
+        )
 
         given: dict[int, tuple[StoredEntry, list[tuple[_Group, int]]]] = {}
         for group in groups:
             for key in group.rows:
-                if entry := group.homes.get(key) or (None if self._is_deleted(group, key) else group.main):
+                if entry := group.homes.get(key) or group.repeated.get(key) or self._main(group, key):
                     given.setdefault(entry.id, (entry, []))[1].append((group, key))
                 else:
                     self._conflict(group.rows[key], "this entry was deleted by the owner, and stays deleted")
@@ -117,6 +120,8 @@ class FaqImport:
                 found = [each for each in had if each[1] == group.answer]
                 if not found and (key, group.answer) not in self._deleted_rows:
                     found = [each for each in had if (key, each[1]) not in present]
+                    if not found and (edited := [entry for entry, _ in had if entry.edited]):
+                        group.repeated[key] = edited[0]
                 for entry, answer in found[:1]:
                     if entry.edited and answer != answer_hash(entry):
                         group.homes[key] = entry
@@ -178,6 +183,9 @@ class FaqImport:
                     return entry
         return None
 
+    def _main(self, group: _Group, key: int) -> StoredEntry | None:
+        return None if self._is_deleted(group, key) else group.main
+
     def _is_deleted(self, group: _Group, key: int) -> bool:
         if not self._deleted_ids:
             return False
@@ -214,7 +222,10 @@ class FaqImport:
         order = kept if entry.edited or others else filed
         questions = tuple(kept[key] for key in order if key in kept) or entry.questions
 
-        said = {key: group.answer for group, key in parts}
+        # A file may give one question twice. Remember the answer that the entry has, if either is that.
+        said = {
+            key: group.answer for group, key in sorted(parts, key=lambda part: part[0].answer == answer_hash(entry))
+        }
         origin = Origin(self._source, self._name, top.place, first.row, category=_hash(first.category), said=said)
         entry = self._draft.put(replace(entry, questions=questions).with_origin(origin))
         self._note(entry)
