@@ -84,6 +84,12 @@ def test_format_1_joins_its_phrasings_and_loses_nothing(tmp_path):
         check_shop(store)
 
 
+def test_a_correction_made_in_format_1_holds_when_the_file_rewords_its_questions(tmp_path):
+    with Store.open(shutil.copytree(SHOP, tmp_path / "index")) as store:
+        store.entries.commit([faq("uploads/shop.csv", ("Until when?", "We close at 5pm."))])
+        assert ("Until when?", "We close at 6pm.") in pairs(store)
+
+
 def stored_model(number):
     """A model as `build` stored it. InferSent's and IMN's files have never changed their layout."""
     folder = Path(__file__).parent / "data" / f"model-format-{number}"

@@ -78,7 +78,7 @@ class FaqImport:
             for row in same:
                 keyed.setdefault(row_key(row), row)
             self._report.duplicates += len(same) - len(keyed)
-            groups.append(_Group(keyed, same[0].row << 32 | (0 if same[0].row else place)))
+            groups.append(_Group(keyed, place))
         leads = self._match_by_question(groups, mine)
         self._match_the_rest(
             [group for group in groups if not group.main and group.rows.keys() - group.repeated.keys()], mine, leads
@@ -152,8 +152,14 @@ class FaqImport:
             for answer in set(self._said(entry).values()):
                 if entry.id not in leads or answer != answer_hash(entry):
                     by_answer.setdefault(answer, []).append(entry)
+        # For an edit made in format 1, the file's answer is known only by a hash that covers the question too.
+        found = leads.keys() | {entry.id for group in groups for entry in group.homes.values()}
+        migrated = [each for each in mine.values() if each.edited and not each.created and each.id not in found]
         for group in groups:
-            had = [entry for entry in by_answer.get(group.answer, [])[:_COMPARED] if group.fits(entry)]
+            had = by_answer.get(group.answer, [])[:_COMPARED]
+            for entry in migrated[:_COMPARED]:
+                had += by_answer.get(digest("faq", entry.question, group.first.reply), [])
+            had = [entry for entry in had if group.fits(entry)]
             reworded = [entry for entry in had if entry.id not in leads and answer_hash(entry) == group.answer]
             corrected = [entry for entry in had if answer_hash(entry) != group.answer]
             if reworded:

@@ -62,7 +62,8 @@ def find_versions(
             most = 2 * common > total
             if number not in same_name:
                 likely = most and not _exists(earlier)
-                doubtful = most or 2 * common > len(asked) + len(logged)
+                vanished = Path(earlier).is_absolute() and not _exists(earlier)
+                doubtful = most or (vanished and not logged) or 2 * common > len(asked) + len(logged)
             else:
                 marked = Path(earlier).stem != Path(source.name).stem  # as a copy
                 # Logs of two periods may share a name and a few greetings.

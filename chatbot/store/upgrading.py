@@ -46,7 +46,7 @@ def join_phrasings(connection: Connection) -> None:
                 asked.append(Question(row.question, claimed=edited))
                 for number, place, line in places[row.id]:
                     origins.setdefault(number, Origin(number, place=place, line=line))
-                    # The file's answer to an edited row was never stored. Any other hash makes the owner's win.
+                    # The file's answer to an edited row was never stored, but the id is a hash of that whole row.
                     answer = answer_hash(row) if present == row.id else row.id
                     if number:
                         said.setdefault(number, {})[filed or topic(row.question)] = answer
