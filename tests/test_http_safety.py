@@ -116,7 +116,7 @@ def test_gradios_other_routes_do_not_exist(private, index):
     for path in ("upload", "queue/join", "call/send", "run/send", "api/predict", "component_server", "cancel"):
         assert client.post(f"/gradio_api/{path}", json={}).status_code == 404
     hidden = ("info", "queue/data", "deep_link", f"file={index.parent / 'faq.csv'}", f"proxy={private.url}/docs")
-    for path in (*(f"/gradio_api/{path}" for path in hidden), "/config", "/monitoring", "/ui/%2e%2e/zh.json"):
+    for path in (*(f"/gradio_api/{path}" for path in hidden), "/config", "/monitoring", "/ui/%2e%2e/zh/pages.json"):
         assert client.get(path).status_code == 404
 
 

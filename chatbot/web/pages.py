@@ -23,8 +23,8 @@ def language_of(request: HTTPConnection) -> Language:
 @cache
 def chinese() -> dict[str, str]:
     """The Chinese for each English phrase of the pages."""
-    phrases: dict[str, str] = json.loads((FOLDER / "zh.json").read_text(encoding="utf-8"))
-    return phrases
+    files = [json.loads(path.read_text(encoding="utf-8")) for path in sorted(FOLDER.glob("zh/*.json"))]
+    return {english: translated for phrases in files for english, translated in phrases.items()}
 
 
 def translate(language: Language, phrase: str, **values: object) -> str:
