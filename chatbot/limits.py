@@ -20,6 +20,11 @@ OPEN_REQUESTS = 128
 WRONG_SECRETS_PER_MINUTE = 10
 SECRET_MIN_CHARACTERS = 12
 
+# The owner's settings.
+TITLE_CHARACTERS = 80
+OPENING_QUESTIONS = 8
+LONGEST_RETENTION_DAYS = 36_500
+
 # Imported files. Sizes count bytes after decompression.
 FILE_BYTES = 512 * 2**20
 BENCHMARK_BYTES = 4 * 2**30  # these files are streamed

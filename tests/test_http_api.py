@@ -158,3 +158,12 @@ def test_fifty_visitors_from_one_address_get_no_error_and_no_crossed_turn(server
 
     with ThreadPoolExecutor(50) as pool:
         list(pool.map(visit, range(50)))
+
+
+def test_the_owner_reads_and_changes_settings(server):
+    client = server.client(headers=BEARER)
+    assert server.client().get("/api/settings").status_code == 401
+    assert client.patch("/api/settings", json={"style": "chatty"}).status_code == 400
+    assert client.patch("/api/settings", json={"style": "support"}).json()["style"] == "support"
+    assert client.patch("/api/settings", json={"style": None}).json() == client.get("/api/settings").json()
+    assert server.site.store.settings().style == ""

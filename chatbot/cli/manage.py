@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -51,6 +51,10 @@ def _wording(occasion: str) -> Any:
 def settings(
     context: typer.Context,
     threshold: Annotated[float | None, typer.Option(help="Decline below this confidence, from 0 to 1.")] = None,
+    style: Annotated[
+        Literal["support", "open"] | None,
+        typer.Option(help="A support bot declines when unsure. An open one makes small talk, and always replies."),
+    ] = None,
     decline_en: Annotated[str | None, _wording("when declining in English")] = None,
     decline_zh: Annotated[str | None, _wording("when declining in Chinese")] = None,
     greeting_en: Annotated[str | None, _wording("to a greeting in English")] = None,

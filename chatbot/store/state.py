@@ -32,6 +32,7 @@ class Settings:
     goodbye_zh: str = ""
     contact_en: str = ""  # how to reach a person
     contact_zh: str = ""
+    style: str = ""  # "support" or "open". The default depends on the bot's sources
 
 
 SETTINGS = tuple(each.name for each in fields(Settings))

@@ -42,7 +42,7 @@ RULES = (
     Rule("GET POST", r"/owner/sign-in", "visitor", "form"),
     Rule("POST", r"/owner/(files|evaluation)/upload", "owner", "upload"),
     Rule("GET POST", r"/owner(/[\w/-]*)?", "owner", "form"),
-    Rule("GET POST PATCH DELETE", r"/api/(suggestions|(entries|changes)(/[^/]+){0,2})", "owner"),
+    Rule("GET POST PATCH DELETE", r"/api/(settings|suggestions|(entries|changes)(/[^/]+){0,2})", "owner"),
 )
 
 # Gradio's front end needs inline and evaluated scripts. Neither policy lets a page load anything from elsewhere.

@@ -53,7 +53,7 @@ def _operation(method: str, path: str, operation: Schema, schemas: Schema) -> Op
     ]
     example = None
     if "requestBody" in operation:
-        body = schemas[_content(operation["requestBody"])]
+        body = schemas.get(_content(operation["requestBody"]), {"properties": {}})
         takes += _fields(body)
         values = {name: field["examples"][0] for name, field in body["properties"].items() if "examples" in field}
         example = json.dumps(values, ensure_ascii=False)

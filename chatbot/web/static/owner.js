@@ -4,7 +4,8 @@
 const PREFIX = "draft ";
 const forms = [...document.querySelectorAll("form[data-draft]")];
 const isChoice = (field) => field.type === "checkbox" || field.type === "radio";
-const isChanged = (field) => field.value !== field.defaultValue;
+const firstValue = (field) => field.defaultValue ?? (field.querySelector("[selected]") ?? field.options[0])?.value;
+const isChanged = (field) => field.value !== firstValue(field);
 const fieldsOf = (form) => [...form.elements].filter((field) => field.name && field.tagName !== "BUTTON");
 const shapeOf = (form) => fieldsOf(form).filter((field) => !isChoice(field)).map((field) => field.name).join();
 

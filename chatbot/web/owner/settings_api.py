@@ -1,0 +1,23 @@
+"""The owner's settings over HTTP."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Body
+
+from chatbot.store.choices import checked_setting
+from chatbot.store.state import Settings
+from chatbot.web.site import Served
+
+router = APIRouter(prefix="/api/settings", tags=["Owner"])
+
+
+@router.get("")
+def read_settings(bot: Served) -> Settings:
+    """Read the settings. Null and "" mean the default."""
+    return bot.store.settings()
+
+
+@router.patch("")
+def change_settings(changes: Annotated[dict[str, object], Body()], bot: Served) -> Settings:
+    """Set the fields of Settings that are given. Null restores a default."""
+    return bot.store.configure(**{name: checked_setting(name, value) for name, value in changes.items()})
