@@ -68,7 +68,7 @@ def main(rows: int = 10_000) -> None:
                 return cost(partial(bot.reply, "where is parcel 732 now"))
 
         show("A reply from that FAQ", rows, parcel)
-        with Bot.build([write(folder / "logs.jsonl", 1000)], folder / "logs", minutes=0) as bot:
+        with Bot.build([write(folder / "logs.jsonl", 1000)], folder / "logs", minutes=0, trusted=True) as bot:
             bot.reply("hello")
 
             def answer(turns: int, characters: int) -> str:

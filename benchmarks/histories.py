@@ -22,12 +22,12 @@ def main(task: Path, logs: Path, cases: int = 800) -> None:
         replies = [reply.candidates[0].text if reply.candidates else "" for reply in bot.answer_all(histories)]
         print(f"{title}: top1 {top1(asked, replies):.3f} on {len(asked)} cases", flush=True)
 
-    with tempfile.TemporaryDirectory() as index, Bot.build([source_of(task)], index) as bot:
+    with tempfile.TemporaryDirectory() as index, Bot.build([source_of(task)], index, trusted=True) as bot:
         score("asked first", bot, [case.history for case in asked])
         others = [rng.sample([other for other in everything if other.accept != case.accept], 3) for case in asked]
         earlier = [[turn for other in three for turn in (other.history[-1], min(other.accept))] for three in others]
         score("after three other exchanges", bot, [a + case.history for a, case in zip(earlier, asked, strict=True)])
-        Bot.build([logs], index, minutes=0).close()
+        Bot.build([logs], index, minutes=0, trusted=True).close()
         score("with the logs added", bot, [case.history for case in asked])
 
 

@@ -171,7 +171,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         sources = [write_faq(folder / "faq.csv", 0), *arguments.sources]
-        with Bot.build(sources, folder / "index", minutes=0) as bot:
+        with Bot.build(sources, folder / "index", minutes=0, trusted=True) as bot:
             print(f"{bot.entries.counts().served:,} entries. Clients, server and builds share this machine.\n")
         with server(folder / "server.log", "--index", folder / "index") as (process, port):
             load = Load(folder, port, process.pid or 0)

@@ -62,10 +62,10 @@ def main(data: Path, folder: Path, entries: int = 0) -> None:
     if entries:
         recombine(sources, entries, folder / "recombined.jsonl")
         sources.append(folder / "recombined.jsonl")
-    run("build", "build", *sources, "--index", index, "--minutes", 0)
+    run("build", "build", *sources, "--index", index, "--minutes", 0, "--trusted")
     if not entries:
         sgd.write_text(sgd.read_text(encoding="utf-8").replace("How many tickets?", "How many seats?", 1), "utf-8")
-        run("build after one row changed", "build", *sources, "--index", index, "--minutes", 0)
+        run("build after one row changed", "build", *sources, "--index", index, "--minutes", 0, "--trusted")
     cases = answerable(data / "logs" / "sgd")[:105]
     (folder / "batch.jsonl").write_text("".join(json.dumps({"history": case.history}) + "\n" for case in cases))
     run("open and answer 105 histories", "ask", "--batch", folder / "batch.jsonl", "--index", index)

@@ -73,16 +73,18 @@ class Bot:
         database: str | None = None,
         options: ReadOptions | None = None,
         replaces: bool | None = None,
+        trusted: bool | None = None,
         progress: Progress = no_progress,
     ) -> Self:
         """Add files or folders to the bot in `index`, or start one. `minutes` bounds training; 0 skips it.
 
         `replaces` overrules the guess whether a file with a new name is the next version of an earlier one.
+        `trusted` serves all their logged replies, not only the routine ones. None leaves a known file as it was.
         """
         from chatbot.sources.reading import read_sources
 
         paths = [sources] if isinstance(sources, str | Path) else sources
-        read = read_sources(paths, options or ReadOptions())
+        read = [replace(source, trusted=trusted) for source in read_sources(paths, options or ReadOptions())]
         from chatbot.building import build
         from chatbot.store.importing import Scope
 
@@ -126,7 +128,7 @@ class Bot:
             ranking, settings, threshold = rank(self._serving.library, turns), self._serving.settings, self._threshold()
         candidates, times = tuple(ranking.candidates), dict(ranking.milliseconds)
         confidence = candidates[0].confidence if candidates else 0.0
-        if candidates and confidence >= threshold:
+        if candidates and confidence >= threshold and not candidates[0].entry.held:
             return Reply(candidates[0].text, candidates[0].text, confidence, candidates, (), times)
         decline = settings.decline_zh or DECLINE_ZH if is_chinese(turns[-1]) else settings.decline_en or DECLINE_EN
         suggestions = tuple(ranking.close_questions[:_SUGGESTIONS])

@@ -11,7 +11,6 @@ from filelock import Timeout
 from chatbot.errors import ChatbotError, UnavailableError
 from chatbot.models import runtime
 from chatbot.models.model import Model, read_folder, shipped_name
-from chatbot.privacy import hold_private
 from chatbot.recall.library import Library
 from chatbot.records import Entry, Kind, Progress, Source
 from chatbot.reporting import BuildReport, summarise
@@ -48,7 +47,7 @@ def build(
         except OSError as error:
             raise ChatbotError(f"Cannot write in {index}: {error.strerror}. Choose another --index.") from None
         store = stack.enter_context(Store.open(index, database, create=True))
-        return _Build(store, index, hold_private(sources), progress, scope).run(model, minutes)
+        return _Build(store, index, sources, progress, scope).run(model, minutes)
 
 
 class _Build:
@@ -77,13 +76,15 @@ class _Build:
             model.to(runtime.training_device())
             everything = stored != current
             library.cache.fill(
-                self._served("faq") + self._served("log") if everything else self.planned.added, self.progress
+                self._recalled("faq") + self._recalled("log") if everything else self.planned.added, self.progress
             )
             model.to("cpu")
             library.catch_up(self._digests, self.progress)
             library.publish()
             if "faq" in library.shelves and any(entry.kind == "faq" for entry in self.planned.added):
-                self.report.faq_estimate, self.report.clashes = inspect_faq(library, self._served("faq"), self.progress)
+                self.report.faq_estimate, self.report.clashes = inspect_faq(
+                    library, self._recalled("faq"), self.progress
+                )
             self.report.changes = self.store.entries.commit(self.sources, fingerprint(stored), dict(stored), self.scope)
             self.checkpoint.unlink(missing_ok=True)
             tidy_cache(library, folder)
@@ -104,9 +105,9 @@ class _Build:
 
     def _adapt(self, stored: Mapping[str, bytes], minutes: float) -> Mapping[str, bytes]:
         outcome = adapting.adapt(
-            Model.from_files(model_files(stored)), self._served("log"), minutes, self.checkpoint, self.progress
+            Model.from_files(model_files(stored)), self._recalled("log"), minutes, self.checkpoint, self.progress
         )
-        self.report.adaptation, self.report.log_estimate = outcome.summary, outcome.estimate
+        self.report.adaptation = outcome.summary
         return outcome.model.files() | ({_GIVEN: b""} if _GIVEN in stored else {})
 
     def _digests(self, kind: Kind) -> np.ndarray:
@@ -114,10 +115,10 @@ class _Build:
         added = np.array([key for key, entry in self.added.items() if entry.kind == kind], np.int64)
         return np.concatenate([kept[~np.isin(kept, self.planned.dropped)], added])
 
-    def _served(self, kind: Kind) -> list[Entry]:
-        """The entries that will be served once the import is committed."""
+    def _recalled(self, kind: Kind) -> list[Entry]:
+        """The entries that will be in recall once the import is committed."""
         dropped = set(self.planned.dropped)
-        kept = [entry for entry in self.store.entries.served(kind) if not dropped or entry.digest not in dropped]
+        kept = [entry for entry in self.store.entries.recalled(kind) if not dropped or entry.digest not in dropped]
         return kept + [entry for entry in self.planned.added if entry.kind == kind]
 
     def _fetch(self, digests: Sequence[int]) -> dict[int, Entry]:

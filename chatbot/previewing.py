@@ -32,9 +32,10 @@ class Preview:
 
 def preview(sources: Sequence[Source], store: Store, index: Path, scope: Scope) -> Preview:
     changes, tests = store.entries.preview(sources, scope), len(store.cases.all())
-    if not tests or not (changes.added or changes.dropped):
+    if not tests or not (changes.added or changes.dropped or changes.rescreened):
         return Preview(changes)
-    if len(changes.added) > MOST_ADDED or store.entries.counts().served > MOST_ENTRIES:
+    counts = store.entries.counts()
+    if len(changes.added) > MOST_ADDED or counts.served + counts.held > MOST_ENTRIES:
         return Preview(changes, untried=tests)
     with tempfile.TemporaryDirectory() as folder:
         copy_bot(store, Path(folder), conversations=False)

@@ -9,6 +9,15 @@ Kind = Literal["faq", "log"]
 KINDS: tuple[Kind, ...] = ("faq", "log")
 Action = Literal["answer", "clarify", "courtesy", "handoff", "decline"]
 
+# Why a logged reply waits, as `Entry.held` gives it. They are stored, and a claim is named before any other.
+CLAIM = "needs a lookup or an action"
+DISMISSED = "dismissed by the owner"
+FILLER = "only asks the customer to wait"
+MASK = "has a mask in place of a value"
+PERSONAL = "has a customer's name or details"
+REWORDED = "served in another wording"
+RARE = "given to fewer than three customers"
+
 # Called with a stage's name, the work done and the stage's total.
 Progress = Callable[[str, float, float], None]
 
@@ -45,6 +54,8 @@ class Entry:
     group: str = ""  # shared by the questions that a file itself gives as one entry, such as an intent's
     follows: int = 0  # for a stored or exported follow-up, the id of the entry that it follows
     version: str = ""  # in an export: when the entry was exported, and hashes of what it held
+    customer: int = 0  # as read from a log that tells its customers apart: a hash of this one's name
+    stand_in: str = ""  # for a waiting reply, the wording that may be served in its place
 
     @property
     def question(self) -> str:
@@ -71,6 +82,9 @@ class Source:
     entries: list[Entry]
     skipped: list[Skipped] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # sentences for the summary: what was ignored or assumed
+    trusted: bool | None = None  # whether the owner has all its logged replies served; None leaves that as it was
+    public: bool = False  # a published corpus, which is trusted from the start
+    small_talk: bool = False  # nobody in it is an agent
 
 
 @dataclass(frozen=True, slots=True)

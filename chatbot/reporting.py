@@ -1,5 +1,6 @@
 """What a build tells the user."""
 
+import shlex
 from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path
@@ -37,8 +38,7 @@ def summarise(source: Source) -> list[str]:
 def describe(source: Source) -> list[str]:
     """How a file would be read, with its first entries."""
     first = [f"  line {each.row}: {brief(each.question)} → {brief(each.reply)}" for each in source.entries[:5]]
-    held = sum(bool(entry.held) for entry in source.entries)
-    return summarise(source) + first + ([f"  Replies that would be held for review: {held:,}."] if held else [])
+    return summarise(source) + first
 
 
 def describe_changes(changes: Import, in_full: bool) -> list[str]:
@@ -54,9 +54,36 @@ def describe_changes(changes: Import, in_full: bool) -> list[str]:
         lines += _some([f"  + {brief(e.question)} → {brief(e.reply)}" for e in changes.additions], changes.new, most)
     lines += _some(list(map(_edit, changes.edits)), changes.changed, most)
     lines += _some([f"  - {brief(e.question)} → {brief(e.reply)}" for e in changes.removals], changes.removed, most)
-    if changes.held:
-        lines.append(f"Replies held for review: {changes.held:,}. See `chatbot entries held`.")
     return lines + _some(list(map(_conflict, changes.conflicts)), 0, most)
+
+
+def describe_logs(changes: Import) -> list[str]:
+    """Which logged replies are served, why the others wait, and the command that serves them."""
+    total, served = changes.logged.total(), changes.logged[""]
+    if not total:
+        return [f"Entries held for review: {changes.held:,}. See `chatbot entries held`."] * bool(changes.held)
+    trusted = ", ".join(Path(name).name for name in changes.trusted[:_LISTED])
+    lines = [f"Trusted, so served without review: {trusted}."] * bool(trusted)
+    count = f"Replies from logs: {served:,} of {total:,} are served."
+    if served == total:
+        return [*lines, count]
+    lines.append(f"{count} The others wait:" if served else f"None of the {total:,} replies from logs is served yet:")
+    lines += [f"  {number:,}: {reason}" for reason, number in changes.logged.most_common() if reason]
+    if not changes.untrusted:
+        return [*lines, "To rewrite them, see `chatbot waiting list`."]
+    names = [_typed(name) for name in changes.untrusted]
+    return [
+        *lines,
+        "A reply may be true of one customer only, so it waits unless it is routine or you approve it. "
+        "See `chatbot waiting list`.",
+        "If these are examples written to be served, and no real customer's, serve them all with "
+        + (f"`chatbot sources trust {' '.join(names)}`." if len(names) <= _LISTED else "`chatbot build --trusted`."),
+    ]
+
+
+def _typed(name: str) -> str:
+    path = Path(name)
+    return shlex.quote(str(path.relative_to(Path.cwd())) if path.is_relative_to(Path.cwd()) else name)
 
 
 def _doubt(doubt: Doubt) -> str:
@@ -118,7 +145,6 @@ class BuildReport:
     word_model: str = ""
     adaptation: str = ""
     faq_estimate: Estimate | None = None
-    log_estimate: Estimate | None = None
     clashes: list[tuple[Entry, Entry]] = field(default_factory=list)  # near-identical questions, different answers
 
     def lines(self) -> list[str]:
@@ -129,15 +155,10 @@ class BuildReport:
                 f"Expect about {estimate.right:.0%} right on FAQ questions worded like yours "
                 f"({estimate.cases:,} stored phrasings, each asked with itself left out)."
             )
-        if estimate := self.log_estimate:
-            lines.append(
-                f"Expect about {estimate.right:.0%} of first replies to match what your agent said, in kind and facts "
-                f"({estimate.cases:,} held-out turns, model-labelled)."
-            )
         if self.clashes:
             lines.append("These questions are nearly the same but have different answers:")
             lines += _some([
                 f"  {brief(one.question)} ({place_of(one)}) and {brief(other.question)} ({place_of(other)})"
                 for one, other in self.clashes
             ])  # fmt: skip
-        return lines
+        return lines + describe_logs(self.changes)

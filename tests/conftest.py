@@ -48,7 +48,11 @@ def log_file(tmp_path):
 @pytest.fixture
 def built(tmp_path):
     with ExitStack() as stack:
-        yield lambda *sources, **options: stack.enter_context(Bot.build(sources, tmp_path / "index", **options))
+
+        def build(*sources, trusted=True, **options):
+            return stack.enter_context(Bot.build(sources, tmp_path / "index", trusted=trusted, **options))
+
+        yield build
 
 
 @pytest.fixture

@@ -29,15 +29,13 @@ def faq(name, *pairs, first_row=2):
     return Source(name, "FAQ table", entries)
 
 
-def log(name, *dialogues, held=()):
+def log(name, *dialogues, trusted=True):
     entries = [
-        Entry(
-            tuple(turns[:n]), turns[n], "log", name, row, digest(*turns), "a phone number" if turns[n] in held else ""
-        )
+        Entry(tuple(turns[:n]), turns[n], "log", name, row, digest(*turns))
         for row, turns in enumerate(dialogues, 1)
         for n in range(1, len(turns), 2)
     ]
-    return Source(name, "conversations", entries)
+    return Source(name, "conversations", entries, trusted=trusted)
 
 
 def pairs(store):

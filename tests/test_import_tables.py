@@ -286,11 +286,3 @@ def test_a_guessed_agent_is_named_and_a_second_column_is_asked_first(read):
     assert "Taken for agents" in notes(guessed) and "'Robin'" in notes(guessed)
     told = read("chat,sender,direction,text\n1,Kim,inbound,Open?\n1,Robin,outbound,Yes.\n")
     assert (answers(told), told.notes) == ({"Open?": "Yes."}, [])
-
-
-def test_a_reply_with_a_placeholder_is_held(read):
-    source = read(
-        "chat,role,text\n1,user,Price?\n1,agent,It is {{ price }}.\n"
-        "2,user,多少钱\n2,agent,[金额x]元\n3,user,Hi\n3,agent,[微笑]\n"
-    )
-    assert [bool(entry.held) for entry in source.entries] == [True, True, False]

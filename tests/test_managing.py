@@ -142,7 +142,7 @@ def test_a_source_is_removed_by_its_path_even_when_the_file_is_gone(bot, chatbot
     Path("faq.csv").unlink()
     chatbot("sources", "remove", "faq.csv")
     assert [Path(source["name"]).name for source in chatbot("sources", "list", "--json")] == ["chats.jsonl"]
-    assert bot.reply("When do you close?").candidates == ()
+    assert [each.text for each in bot.reply("When do you close?").candidates] == [PRIVATE]
 
 
 def test_exports_build_the_same_bot_again(bot, chatbot):
@@ -150,6 +150,7 @@ def test_exports_build_the_same_bot_again(bot, chatbot):
     chatbot("entries", "export", "entries.csv")
     chatbot("conversations", "export", "talks.jsonl")
     copy = Bot.build(["entries.csv", "talks.jsonl"], "copy", minutes=0)
+    chatbot("sources", "trust", "talks.jsonl", "--index", "copy")
     assert copy.entries.digests("faq").tolist() == bot.entries.digests("faq").tolist()
     assert [(entry.question, entry.reply) for entry in copy.entries.served("log")] == [
         ("Is there parking?", "Behind the zqxylophone shop.")

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pytest
 from store_support import DECLINED, faq, pairs
+from test_privacy import *
 from test_store_conversations import *
 from test_store_conversations import everything
 from test_store_edits import *

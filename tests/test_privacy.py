@@ -1,116 +1,169 @@
-"""A logged reply with one customer's details is held; the shop's and venues' details are served."""
+"""A logged reply is served only if it is routine, approved or trusted. `test_postgres.py` runs these again."""
 
+# Fixtures are imported, and then named as arguments.
+# ruff: noqa: F811
 import json
+from dataclasses import replace
 
 import pytest
+from store_support import database, faq, find, index, log, pairs, store  # noqa: F401
 
-from chatbot.privacy import hold_private
-from chatbot.records import Entry, Source
+from chatbot.errors import ChatbotError
+from chatbot.exporting import export_entries
+from chatbot.records import CLAIM, FILLER, MASK, PERSONAL, RARE, REWORDED
 from chatbot.sources.reading import read_sources
 
-
-@pytest.fixture
-def held(tmp_path):
-    """Why the last reply of each conversation is held."""
-
-    def held(*conversations, between_equals=False):
-        records = [
-            {"turns": turns}
-            if between_equals
-            else {
-                "messages": [{"role": ("user", "assistant")[at % 2], "content": text} for at, text in enumerate(turns)]
-            }
-            for turns in conversations
-        ]
-        (tmp_path / "log.jsonl").write_text("\n".join(map(json.dumps, records)))
-        (source,) = hold_private(read_sources([tmp_path / "log.jsonl"]))
-        return list({entry.row: entry.held for entry in source.entries}.values())
-
-    return held
+HOURS = "The pool opens at 7 on weekdays."
 
 
-@pytest.mark.parametrize(
-    ("kind", "turns"),
-    [
-        ("e-mail", ["Where did it go?", "To ada@mail.example."]),
-        ("e-mail", ["发到哪了", "已发到ａｄａ＠ｍａｉｌ．ｅｘａｍｐｌｅ"]),
-        ("phone", ["Ring 2025550143", "The hotel will call +1 (202) 555-0143."]),
-        ("phone", ["What number do they have?", "Your phone number is 202-555-0143."]),
-        ("phone", ["酒店电话留的谁的？", "您的手机号是138 0013 8000"]),
-        ("card", ["Which one?", "The card ending in 4242."]),
-        ("card", ["Which one?", "4111 1111 1111 1111"]),
-        ("card", ["退到哪", "尾号4242"]),
-        ("ID", ["登记了吗", "登记了11010519491231002X"]),
-        ("order", ["Did it work?", "Yes, order #A-48213 is confirmed."]),
-        ("order", ["It is late", "Which order?", "48213", "48213 comes tomorrow."]),
-        ("order", ["下单了吗", "订单号：20240331001"]),
-        ("name", ["my name is ada", "How can I help?", "A tent", "Right away, Ada."]),
-        ("name", ["Any news?", "Hi Ada, it ships today."]),
-        ("name", ["我叫王小明", "好的", "订好了吗", "小明，订好了"]),
-        ("name", ["订好了吗", "张先生您好，订好了"]),
-        ("address", ["Where will it go?", "Your delivery address is 12 Elm Street."]),
-    ],
-)
-def test_a_customers_detail_is_held(held, kind, turns):
-    assert kind in held(turns)[0]
+def chats(*replies, name="chats", trusted=None):
+    """One conversation for each reply, or for each list of turns."""
+    turns = [[f"question {'i' * at}", each] if isinstance(each, str) else each for at, each in enumerate(replies)]
+    return log(name, *turns, trusted=trusted)
+
+
+def statuses(store):
+    rows = store.entries.by_digest(store.entries.digests("log")).values()
+    return {row.reply: (row.held, row.stand_in) if row.stand_in else row.held for row in rows}
+
+
+def test_a_reply_is_routine_from_its_third_conversation_in_any_source(store):
+    store.entries.commit([chats(HOURS, HOURS)])
+    assert (statuses(store), pairs(store)) == ({HOURS: RARE}, [])
+    report = store.entries.commit([chats(["early swim?", HOURS], name="later")])
+    assert (statuses(store), len(pairs(store)), report.rescreened) == ({HOURS: ""}, 3, 2)
+    store.entries.undo()
+    assert statuses(store) == {HOURS: RARE}
+    store.entries.commit([chats(["early swim?", HOURS], name="later")])
+    store.entries.remove_source("later")
+    assert statuses(store) == {HOURS: RARE}
+
+
+def test_conversations_that_start_alike_count_but_copies_of_one_do_not(store):
+    alike = [["Hours?", HOURS, word, "Bye"] for word in ("ok", "fine", "thanks")]
+    store.entries.commit([chats(turns, turns, name=turns[2]) for turns in alike])
+    assert statuses(store)[HOURS] == RARE
+    store.entries.commit([chats(*alike)])
+    assert statuses(store)[HOURS] == ""
 
 
 @pytest.mark.parametrize(
-    "turns",
+    ("plain", "others"),
     [
-        ["What is their phone number?", "It is 202-555-0188."],
-        ["Book it", "Your table is booked. The restaurant's number is (202) 555-0188."],
-        ["这家酒店的电话是多少？", "电话是010-65550188，地址是石溪路12号。"],
-        ["Where is it?", "At 1016-1098 North Court Street, Suite 1200, CA 94103."],
-        ["Is my order late?", "Your order of $1250.00 ships on 2024-03-31 at 10:30, in 1000-2000 hours."],
-        ["门票多少钱", "门票1000-2000元，2019年有3000000人次。"],
-        ["Do you stock the XR-20045?", "Yes, model XR-20045 is in stock."],
-        ["I get 0x80070005", "Error 0x80070005 means that access is denied; try 192.168.100.200."],
-        ["Find a dentist", "Dr. Ada Lovelace is nearby."],
-        ["My name is Ada", "Hello, how can I help?"],
-        ["Hi, I'm Looking for a tent", "Looking now."],
-        ["我叫了外卖", "外卖马上到，请提供订单号。"],
+        (
+            "Towels are free at the front desk.",
+            [f"Towels are free at the front desk, {name}." for name in ("Wren", "Ilse")],
+        ),
+        ("毛巾在前台免费领取", ["毛巾在前台免费领取，阿岚", "小岳，毛巾在前台免费领取哦"]),
     ],
 )
-def test_everything_else_is_served(held, turns):
-    assert held(turns) == [""]
-
-
-def test_a_detail_is_the_shops_once_it_recurs_in_three_conversations(held):
-    chats = [[f"Question {word}", "Try 202-555-0100 or help@shop.example"] for word in ("one", "two", "three")]
-    assert all(held(*chats[:2], chats[0]))
-    assert not any(held(*chats))
-    assert not any(held(*chats, ["I called your number 202-555-0100", "Sorry. 202-555-0100 is busy."]))
+def test_only_the_wording_with_nothing_of_its_own_is_served_and_it_stands_in_for_the_others(store, plain, others):
+    store.entries.commit([chats(*others, others[0] + "!")])
+    assert pairs(store) == []
+    store.entries.commit([chats(plain, *others)])
+    assert statuses(store) == {plain: "", **dict.fromkeys(others, (REWORDED, plain))}
+    store.entries.delete(next(store.entries.served()).id)
+    assert statuses(store) == dict.fromkeys(others, RARE)
 
 
 @pytest.mark.parametrize(
-    "reply",
+    "replies",
     [
-        "For questions about your order call 1-800-555-0100.",
-        "Send your order number to returns@shop.example.",
-        "Pay into our account number 12345678.",
-        "Order numbers look like ORD-12345.",
-        "您的问题请拨打电话400-555-0100",
+        ["Lockers take a 1 euro coin.", "Lockers take a 2 euro coin.", "Lockers take a 5 euro coin."],
+        ["Diving is allowed in the big pool.", *["Diving is not allowed in the big pool."] * 2],
+        ["We open from 6 to 9.", "We open from 6 to 9.", "We open from 9 to 6."],
     ],
 )
-def test_the_shops_boilerplate_is_served(held, reply):
-    assert not any(held(*[[f"Question {word}", reply] for word in ("one", "two", "three")]))
+def test_another_figure_or_a_negation_makes_another_reply(store, replies):
+    store.entries.commit([chats(*replies)])
+    assert pairs(store) == []
 
 
-def test_recurring_does_not_clear_what_a_customer_supplied(held):
-    chats = [[f"Question {word}", "I noted 202-555-0143"] for word in ("one", "two", "three")]
-    assert all(held(*chats, ["I am on 202 555 0143", "Noted, 202-555-0143"]))
+@pytest.mark.parametrize(
+    ("reason", "reply"),
+    [
+        (CLAIM, "I've renewed your membership."),
+        (CLAIM, "Sorry about that! Your locker has been emptied. Anything else?"),
+        (CLAIM, "已经帮您续好会员了"),
+        (FILLER, "One moment, let me check."),
+        (FILLER, "请稍等，我查一下"),
+        (MASK, "Classes cost {{class.price}} each."),
+        (MASK, "私教课每节[金额x]元"),
+        (PERSONAL, "Hi Ada, how can I help?"),
+        (PERSONAL, "张先生您好，请问有什么可以帮您"),
+        (PERSONAL, "Is your phone number 202-555-0143?"),
+        (PERSONAL, "Do you mean the card ending in 4242?"),
+        ("", "Memberships are renewed each January."),
+        ("", "For questions about your order call 1-800-555-0100."),
+        ("", "Send your order number to returns@shop.example."),
+        ("", "会员每年一月续费[微笑]"),
+        ("", "您的问题请拨打电话400-555-0100"),
+    ],
+)
+def test_what_waits_however_often_it_recurs(store, reason, reply):
+    store.entries.commit([chats(*[reply] * 5)])
+    assert statuses(store) == {reply: reason}
 
 
-def test_a_name_is_remembered_past_the_context_but_not_into_the_next_conversation(held):
-    long = ["My name is Ada", "Hello", *[f"turn {letter}" for letter in "abcdefghijklmnopqrstuvwxy"], "Done, Ada"]
-    assert held(long, ["Which language?", "We use Ada"]) == ["a customer's name", ""]
+@pytest.mark.parametrize(
+    ("given", "reply", "reason"),
+    [
+        ("my name is ada", "Which day suits, Ada?", PERSONAL),
+        ("我叫王小明", "小明，哪天方便呢", PERSONAL),
+        ("I am on 202 555 0143", "Is 202-555-0143 best?", PERSONAL),
+        ("I called your number 202-555-0100", "Try 202-555-0100 after nine.", ""),
+    ],
+)
+def test_what_a_customer_supplied_is_theirs(store, given, reply, reason):
+    store.entries.commit([chats(*([given, "Go on", word, reply] for word in ("a swim", "a class", "a sauna")))])
+    assert statuses(store)[reply] == reason
 
 
-def test_between_equals_either_side_may_give_a_detail(held):
-    assert all(held(["hi", "mail me at ada@mail.example"], ["hi", "I'm Ada", "ok Ada"], between_equals=True))
+def test_trust_serves_all_but_masks_and_lasts_until_it_is_withdrawn(store):
+    source = chats("I've renewed your membership.", HOURS, "Welcome, [NAME].")
+    store.entries.commit([source])
+    waiting, revision = statuses(store), store.state().revision
+    store.entries.trust("chats")
+    assert store.state().revision > revision
+    store.entries.commit([chats(*waiting, "Bye")])
+    assert [reply for reply, held in statuses(store).items() if held] == ["Welcome, [NAME]."]
+    with pytest.raises(ChatbotError, match="mask"):
+        store.entries.release([find(store, "Welcome").id])
+    assert store.entries.release() == 0
+    store.entries.trust("chats", False)
+    store.entries.undo()
+    assert (statuses(store), store.entries.sources()[0].trusted) == (waiting, False)
+    assert store.entries.edit(find(store, "Welcome").id, reply="Hi [NAME]").held == MASK
 
 
-def test_faq_answers_are_never_held():
-    source = Source("faq.csv", "", [Entry(("Example?",), "Hi Ada, your order number is 48213, ada@mail.example")])
-    assert hold_private([source]) == [source]
+def test_the_owners_approval_and_words_outlast_imports_and_exports(store, tmp_path):
+    source = chats("I've renewed your membership.", "Your code is zq4417", HOURS)
+    store.entries.commit([source])
+    store.entries.release([find(store, "renewed").id])
+    store.entries.edit(find(store, "zq4417").id, reply="I've sent you a code.")
+    store.entries.edit(find(store, "pool").id, question="When can I swim?")
+    expected = {"I've renewed your membership.": "", "I've sent you a code.": "", HOURS: RARE}
+    for trusted in (True, False):
+        store.entries.commit([replace(source, trusted=trusted)])
+    assert statuses(store) == expected
+    export_entries(store.entries.all(), tmp_path / "all.csv")
+    store.entries.remove_source("chats")
+    store.entries.commit(read_sources([tmp_path / "all.csv"]))
+    assert statuses(store) == expected
+
+
+def test_public_corpora_are_trusted_and_small_talk_makes_an_open_bot(store, tmp_path):
+    (tmp_path / "corpus.yml").write_text("conversations:\n- [Hi, Hello, Well?, I have eaten your lunch.]\n")
+    (tmp_path / "train.txt").write_text("1\thi\tI fixed it\n0\thi\tno\n")
+    (tmp_path / "turns.jsonl").write_text(json.dumps({"turns": ["Tea?", "Always."]}))
+    assert store.style() == "support"
+    store.entries.commit(read_sources([tmp_path / "corpus.yml", tmp_path / "train.txt"]))
+    assert (store.style(), store.entries.counts().held) == ("open", 0)
+    store.entries.commit(read_sources([tmp_path / "turns.jsonl"]))
+    assert (store.style(), store.entries.counts().held) == ("support", 1)
+    store.entries.trust("turns.jsonl")
+    assert store.style() == "open"
+    store.entries.commit([faq("faq.csv", ("Mine?", "I have issued your refund to ada@mail.example."))])
+    assert (store.style(), store.entries.counts().held) == ("support", 0)
+    store.configure(style="open")
+    assert store.style() == "open"

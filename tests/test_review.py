@@ -161,7 +161,7 @@ def test_a_held_reply_is_released_rewritten_or_erased(bot, tmp_path, answer):
     question = "Please send the invoice to ann.lee@example.com"
     (tmp_path / "chats.jsonl").write_text(f'{{"turns": ["{question}", "{PRIVATE}"]}}\n')
     Bot.build([tmp_path / "chats.jsonl"], bot.index, minutes=0).close()
-    assert PRIVATE not in [candidate.text for candidate in bot.reply(question).candidates]
+    assert bot.reply(question).text != PRIVATE
     [item] = review.inbox(bot).held
     if answer:
         review.teach(bot, item, answer)

@@ -1,16 +1,14 @@
 """The starter bot's files are complete and consistent."""
 
 from chatbot import starter
-from chatbot.privacy import hold_private
 from chatbot.records import by_reply
 from chatbot.sources.reading import read_sources
 
 
-def test_every_row_is_served_and_every_example_is_a_stored_question():
-    faq, rentals = hold_private(read_sources(starter.FILES))
+def test_every_row_is_read_and_every_example_is_a_stored_question():
+    faq, rentals = read_sources(starter.FILES)
     entries = faq.entries + rentals.entries
     assert not faq.skipped + rentals.skipped
-    assert not any(entry.held for entry in entries)
     assert all(2 <= len(phrasings) <= 4 for phrasings in by_reply(faq.entries).values())
     assert len({entry.context for entry in entries}) == len(entries)
     assert set(starter.EXAMPLES) <= {entry.question for entry in entries}

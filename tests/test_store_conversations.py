@@ -142,7 +142,7 @@ def everything(store):
 
 
 def test_a_backup_restores_everything_into_a_bot_that_is_open(store, index, database, tmp_path):
-    sources = [faq("a.csv", ("closing time?", "5pm"), ("dogs?", "Yes")), log("b", ["你好\t\\N", "您好"], held=["您好"])]
+    sources = [faq("a.csv", ("closing time?", "5pm"), ("dogs?", "Yes")), log("b", ["你好\t\\N", "您好"], trusted=False)]
     store.entries.commit(sources, "model", {"weights": bytes(range(256))})
     store.entries.edit(find(store, "5pm").id, reply="6pm")
     store.entries.delete(find(store, "dogs").id)

@@ -136,7 +136,7 @@ def test_an_edit_is_undone_only_after_the_later_ones_and_a_deletion_never(store)
 
 
 def test_rewriting_a_held_reply_releases_it_but_rewording_its_question_does_not(store):
-    store.entries.commit([log("chats", ["call me", "We will ring 555 0100"], held=["We will ring 555 0100"])])
+    store.entries.commit([log("chats", ["call me", "We will ring 555 0100"], trusted=False)])
     [held] = store.entries.held()
     assert store.entries.edit(held.id, question="ring me").held
     assert not store.entries.edit(held.id, reply="We will ring you").held

@@ -50,10 +50,10 @@ def test_deleting_erases_history_tests_and_what_conversations_quote(store, index
 
 def test_rewriting_a_held_reply_erases_it_and_no_import_brings_it_back_as_context(store, index):
     chat = ["reset my code", "Your code is zq4417", "thanks", "Bye"]
-    store.entries.commit([log("chats", chat, held=chat[1:2])])
+    store.entries.commit([log("chats", chat, trusted=False)])
     store.entries.edit(store.entries.held()[0].id, reply="We sent you a new code")
     assert find(store, "Bye").history == ("reset my code", "We sent you a new code")
-    store.entries.commit([log("chats", [*chat, "one more thing", "Go on"], held=chat[1:2])])
+    store.entries.commit([log("chats", [*chat, "one more thing", "Go on"], trusted=True)])
     assert len(pairs(store)) == 3
     assert files_holding(index, "zq4417") == []
 

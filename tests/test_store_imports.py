@@ -226,28 +226,6 @@ def test_removing_a_source_takes_its_edits_and_forgets_its_deletes(store):
         store.entries.remove_source("c.csv")
 
 
-def test_held_entries_are_never_served_and_a_release_survives_a_reimport(store):
-    source = log("chats", CALL, held=[CALL[1]])
-    report = store.entries.commit([source])
-    [held] = store.entries.held()
-    assert (report.held, [entry.reply for entry in report.added]) == (1, ["Bye"])
-    key = source.entries[0].digest
-    assert key not in store.entries.digests("log")
-    assert store.entries.by_digest([key]) == {}
-    assert pairs(store) == [("thanks", "Bye")]
-    assert store.entries.release([held.id]) == 1
-    assert store.entries.commit([source]).held == 0
-    assert store.entries.by_digest([key])[key].reply == CALL[1]
-
-
-def test_a_reimport_can_hold_and_free_an_entry(store):
-    store.entries.commit([log("chats", CALL)])
-    phone = next(store.entries.served("log"))
-    assert store.entries.commit([log("chats", CALL, held=[CALL[1]])]).dropped == [phone.digest]
-    assert store.entries.commit([log("copy", CALL)], scope=Scope(replaces={"copy": False})).held == 1
-    assert store.entries.commit([log("chats", CALL)]).added == [phone]
-
-
 def test_dialogues_stream_together_and_in_order_across_pages(store):
     dialogues = [[f"{speaker} {number} {turn}" for turn in range(3) for speaker in "qa"] for number in range(900)]
     source = log("chats", *dialogues)

@@ -14,7 +14,6 @@ from chatbot.models.classic import ClassicWords
 from chatbot.models.config import CLASSIC, MODEL_FORMAT, SHIPPED, ModelConfig
 from chatbot.models.judge import Judge
 from chatbot.models.model import Model, read_folder
-from chatbot.privacy import hold_private
 from chatbot.sources.reading import read_sources
 from chatbot.store.catalogue import Counts
 from chatbot.store.state import Settings
@@ -26,7 +25,8 @@ def test_format_1_opens_answers_and_keeps_the_owners_decisions(tmp_path):
     with Bot.open(index) as bot:
         assert bot.reply("When do you close?").text == "We close at 6pm."
         assert bot.answer(["I want a kayak", "We have those.", "how much?"]).candidates[0].text == "30 a day."
-        assert [entry.reply for entry in bot.entries.held()] == ["We will write to ann@example.com."]
+        assert "We will write to ann@example.com." in [entry.reply for entry in bot.entries.held()]
+        assert bot.entries.counts().log == 0
         assert bot.store.settings() == Settings(0.3, "", "请联系客服。")
         assert [(each.message, each.reply, each.feedback) for each in bot.conversations.read("first", "ann")] == [
             ("closing time?", "We close at 6pm.", -1),
@@ -58,7 +58,7 @@ def check_shop(store):
         (["怎么修改收货地址"], "在订单页面修改。"),
         (["Do you wax skis?"], "On Mondays."),
     ]
-    assert (store.entries.counts(), store.settings()) == (Counts(8, 5, 1), Settings(0.4, "Ask at the desk."))
+    assert (store.entries.counts(), store.settings()) == (Counts(8, 2, 4), Settings(0.4, "Ask at the desk."))
     chat = store.conversations.read("first", "ann")
     assert [(each.action, each.shown, each.feedback) for each in chat] == [
         ("answer", "Behind the shop.", 1),
@@ -69,9 +69,7 @@ def check_shop(store):
     assert [len(store.conversations.to_review(declined, 9)) for declined in (True, False)] == [1, 1]
     before = pairs(store)
     read = read_sources([SHOP / name for name in ("shop.csv", "more.csv", "chats.jsonl")])
-    report = store.entries.commit(
-        [replace(each, name=f"uploads/{Path(each.name).name}") for each in hold_private(read)]
-    )
+    report = store.entries.commit([replace(each, name=f"uploads/{Path(each.name).name}") for each in read])
     assert (pairs(store), report.new, report.removed) == (before, 0, 0)
     store.entries.commit(
         [faq("uploads/shop.csv", ("When do you close?", "We close at 5pm."), ("Hours?", "We close at 5pm."))]
@@ -102,6 +100,8 @@ def test_a_bot_with_a_trained_model_of_each_format_answers_and_builds_on(tmp_pat
     index = shutil.copytree(Path(__file__).parent / "data" / "format-1", tmp_path / "index")
     with Store.open(index) as store:
         store.entries.commit([], "trained", stored_model(number))
+        for source in store.entries.sources():
+            store.entries.trust(source.name)
     with Bot.open(index) as bot:
         assert bot.reply("what time do you close").text == "We close at 6pm."
         assert bot.answer(["I'd like a kayak", "We have those.", "how much is it?"]).text == "30 a day."

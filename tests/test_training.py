@@ -87,7 +87,7 @@ def test_the_paper_preset_trains_and_serves_with_no_word_model(command, log_file
     logs, out = log_file(dialogues), tmp_path / "model"
     assert command("train", logs, "--out", out, "--preset", "paper", "--minutes", 0.03)[0] == 0
     assert json.loads((out / "config.json").read_text())["imn"]["characters"] == dialogues[0][0].isascii()
-    with Bot.build([logs], tmp_path / "index", model=out) as bot:
+    with Bot.build([logs], tmp_path / "index", model=out, trusted=True) as bot:
         assert bot.reply(dialogues[0][0]).text == dialogues[0][1]
 
 

@@ -56,7 +56,7 @@ def write_logs(path, dialogues):
 
 def build_shop(folder, database=None):
     sources = [write_faq(folder / "faq.csv", FAQ), write_logs(folder / "logs.jsonl", LOGS)]
-    Bot.build(sources, folder / "index", minutes=0, database=database).close()
+    Bot.build(sources, folder / "index", minutes=0, trusted=True, database=database).close()
     return folder / "index"
 
 

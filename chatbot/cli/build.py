@@ -1,5 +1,6 @@
 """`chatbot build`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -26,6 +27,13 @@ def build(
             help="Whether a renamed file replaces the one that it resembles, and an export the entries that it lacks.",
         ),
     ] = None,
+    trusted: Annotated[
+        bool | None,
+        typer.Option(
+            "--trusted/--no-trusted",
+            help="Serve every logged reply, routine or not. For examples and public data, not real customers.",
+        ),
+    ] = None,
     question_column: Column = None,
     answer_column: Column = None,
     conversation_column: Column = None,
@@ -45,7 +53,7 @@ def build(
         base_url=base_url,
     )
     if dry_run:
-        _preview(sources, options, index, database, replaces)
+        _preview(sources, options, index, database, replaces, trusted)
         return
     with progress_bar() as progress:
         bot = Bot.build(
@@ -56,6 +64,7 @@ def build(
             database=database,
             options=options,
             replaces=replaces,
+            trusted=trusted,
             progress=progress,
         )
     with bot:
@@ -64,15 +73,21 @@ def build(
         typer.echo("\n".join(bot.report.lines() if bot.report else []))
 
 
-def _preview(paths: list[Path], options: ReadOptions, index: Path, database: str | None, replaces: bool | None) -> None:
+def _preview(
+    paths: list[Path],
+    options: ReadOptions,
+    index: Path,
+    database: str | None,
+    replaces: bool | None,
+    trusted: bool | None,
+) -> None:
     from chatbot.cli.tests import describe_failure
     from chatbot.previewing import preview_at
-    from chatbot.privacy import hold_private
-    from chatbot.reporting import describe, describe_changes
+    from chatbot.reporting import describe, describe_changes, describe_logs
     from chatbot.sources.reading import read_sources
     from chatbot.store.importing import Scope
 
-    sources = hold_private(read_sources(paths, options))
+    sources = [replace(source, trusted=trusted) for source in read_sources(paths, options)]
     preview = preview_at(sources, index, database, Scope.of(paths, sources, replaces))
     lines = [line for source in sources for line in describe(source)] + describe_changes(preview.changes, in_full=True)
     if preview.tried:
@@ -82,4 +97,4 @@ def _preview(paths: list[Path], options: ReadOptions, index: Path, database: str
         lines.append(
             f"Tests not tried, because of the size: {preview.untried:,}. Run `chatbot evaluate --index` afterwards."
         )
-    typer.echo("\n".join(lines))
+    typer.echo("\n".join(lines + describe_logs(preview.changes)))

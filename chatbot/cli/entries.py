@@ -25,7 +25,7 @@ from chatbot.store.stored import Question, StoredEntry
 app = typer.Typer(
     help="List, search, add, edit, merge, split, delete, release and export entries.", no_args_is_help=True
 )
-sources = typer.Typer(help="List and remove imported files.", no_args_is_help=True)
+sources = typer.Typer(help="List, trust and remove imported files.", no_args_is_help=True)
 
 _FIELDS = ("question", "reply", "wordings", "markdown", "category", "history", "kind", "source", "row")
 
@@ -238,11 +238,28 @@ def export(file: ExportFile, index: Index = DEFAULT_INDEX, database: Database = 
 
 @sources.command("list")
 def list_sources(as_json: Json = False, index: Index = DEFAULT_INDEX, database: Database = None) -> None:
-    """List the imported files: name, entries, time of import and layout."""
+    """List the imported files: name, entries, time of import, layout and trust."""
     with open_store(index, database) as store:
         for source in store.entries.sources():
             record = asdict(source) | {"imported": source.imported.isoformat(timespec="seconds")}
-            show(record, ("name", "entries", "imported", "layout"), as_json)
+            shown = record if as_json else record | {"trusted": "trusted" * source.trusted}
+            show(shown, ("name", "entries", "imported", "layout", "trusted"), as_json)
+
+
+@sources.command()
+def trust(
+    names: Annotated[list[Path], typer.Argument(metavar="NAME...", help="From `chatbot sources list`, or a path.")],
+    undo: Annotated[bool, typer.Option("--undo", help="Serve only its routine and approved replies again.")] = False,
+    index: Index = DEFAULT_INDEX,
+    database: Database = None,
+) -> None:
+    """Serve all of a log's replies. For examples and public data, not for real customers' chats."""
+    with open_store(index, database) as store:
+        for name in names:
+            store.entries.trust(name, not undo)
+            typer.echo(f"{name} is {'no longer ' * undo}trusted.")
+        counts = store.entries.counts()
+    typer.echo(f"Replies from logs: {counts.log:,} served, {counts.held:,} waiting.")
 
 
 @sources.command()

@@ -1,5 +1,1 @@
-"""Keeps one customer's details from being served to another."""
-
-from chatbot.privacy.holds import hold_private
-
-__all__ = ["hold_private"]
+"""Keeps what was true of one customer from being served to another. Start at `policy.screen`."""

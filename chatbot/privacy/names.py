@@ -1,9 +1,7 @@
 """Finds the name that a customer gives, and the name that an agent calls them by."""
 
 import re
-from collections.abc import Container, Iterator
-
-NAME = "name"
+from collections.abc import Container, Iterator, Sequence
 
 # Words that stand where a name could, in greetings and after "I'm" or "my name is".
 _NOT_NAMES = frozenset(
@@ -72,7 +70,19 @@ _GREETED_CHINESE = re.compile(
 _TO_THE_LISTENER = re.compile("[您你亲]|请|抱歉|谢|好的|收[件货]人")
 
 
-def names_given(turn: str, previous: str, ordinary: Container[str]) -> list[str]:
+def addresses_by_name(reply: str, ordinary: Container[str]) -> bool:
+    return bool(_names_used(reply, ordinary))
+
+
+def repeats_name(reply: str, context: Sequence[str], ordinary: Container[str]) -> bool:
+    """Whether a reply has the name that its customer gave, or was called by. The context's last turn is theirs."""
+    patterns = []
+    for back, (previous, turn) in enumerate(reversed(list(zip(["", *context], context, strict=False)))):
+        patterns += _names_used(turn, ordinary) if back % 2 else _names_given(turn, previous, ordinary)
+    return any(re.search(pattern, reply) for pattern in patterns)
+
+
+def _names_given(turn: str, previous: str, ordinary: Container[str]) -> list[str]:
     """Patterns for the names that a customer gives in a turn. `ordinary` holds words mostly written in lower case."""
     names: list[str] = []
     asked = ("ame" in previous or "am I" in previous or not previous.isascii()) and _ASKS_NAME.search(previous)
@@ -90,7 +100,7 @@ def names_given(turn: str, previous: str, ordinary: Container[str]) -> list[str]
     return patterns
 
 
-def names_used(reply: str, ordinary: Container[str]) -> list[str]:
+def _names_used(reply: str, ordinary: Container[str]) -> list[str]:
     """Patterns for the names by which a reply addresses its reader."""
     patterns = []
     for greeted in _GREETED.finditer(reply) if _GREETING_CUE.search(reply) else ():

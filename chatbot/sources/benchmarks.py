@@ -53,6 +53,7 @@ def read_groups(path: str | Path) -> Iterator[Group]:
 def read_benchmark(collector: Collector) -> str:
     """Adds each context with its right reply as a conversation between equals."""
     layout = _required_layout(collector.path)
+    collector.public = collector.small_talk = True
     for line, context, candidates, labels in layout.read(collector.path):
         for candidate, right in zip(candidates, labels, strict=True):
             if right:

@@ -15,6 +15,7 @@ def read_yaml(collector: Collector) -> str:
         conversations = _conversations(yaml.compose(text, Loader))
         if conversations is None:
             return _add_document(collector, yaml.load(text, Loader))
+    collector.public = collector.small_talk = True
     for conversation in conversations:
         line = conversation.start_mark.line + 1
         nodes = conversation.value if isinstance(conversation, yaml.SequenceNode) else [conversation]

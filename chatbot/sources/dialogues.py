@@ -1,6 +1,5 @@
 """The one path from a reader's records to entries: answers with their questions, and conversations."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -16,8 +15,6 @@ from chatbot.sources.speakers import Message, Role, role_of
 
 NOTE_OR_SYSTEM = "Private notes and system messages left out"
 _LISTED = 12
-# What a template or an anonymiser left in place of a value.
-_PLACEHOLDER = re.compile(r"\{\{[^{}]{1,80}\}\}|\[[\u4e00-\u9fff]{1,6}x\]")
 
 
 @dataclass
@@ -29,6 +26,8 @@ class Collector:
     entries: list[Entry] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    public: bool = False
+    small_talk: bool = False
 
     def __post_init__(self) -> None:
         self.name = str(self.path.resolve())
@@ -136,9 +135,6 @@ class Collector:
             self.skip(row, "no assistant turn follows a user's")
         turns = tuple([("\n\n" if at in formatted else "\n").join(run) for at, run in enumerate(runs)])
         for at, entry in zip(replies, self._replies(turns, replies, rows), strict=True):
-            if _PLACEHOLDER.search(entry.reply):
-                entry = replace(entry, held="a placeholder")
-                self.count("Replies held since they have a placeholder in place of a value")
             self.entries.append(replace(entry, markdown=True) if at in formatted else entry)
 
     def source(self, layout: str) -> Source:
@@ -152,7 +148,7 @@ class Collector:
             why = f"line {skipped[0].row}: {skipped[0].reason}" if skipped else "no row has a reply"
             said = " ".join([f"Read as: {layout}.", *notes])
             raise NoEntriesError(f"{self.path} gives no entries ({why}). {said} Add a question and a reply.")
-        return Source(self.name, layout, self.entries, skipped, notes)
+        return Source(self.name, layout, self.entries, skipped, notes, public=self.public, small_talk=self.small_talk)
 
     def _replies(self, turns: tuple[str, ...], replies: Sequence[int], rows: Sequence[int]) -> list[Entry]:
         dialogue, name, budget = digest(*turns), self.name, limits.CONTEXT_TURNS

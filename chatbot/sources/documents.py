@@ -22,6 +22,7 @@ CONVERSATION_KEYS = ("messages", "turns", "conversations", "conversation", "dial
 SPEAKER_KEYS = ("role", "from", "speaker", "sender", "author")
 TEXT_KEYS = ("content", "value", "text", "utterance", "message", "body")
 
+_BETWEEN_EQUALS = "conversations between equals"
 _NOT_BLANK = re.compile(r"\S")
 
 
@@ -68,12 +69,13 @@ def add_records(collector: Collector, values: Iterable[tuple[int, Any]]) -> str:
             raise _unknown_shape(collector.path, row)
         elif all(isinstance(item, str) for item in items):
             collector.add_turns(items, row)
-            layouts["conversations between equals"] = None
+            layouts[_BETWEEN_EQUALS] = None
         else:
             collector.add_messages([_message(item, collector.path, row) for item in items], row)
             layouts["conversations with roles"] = None
     if flat:
         layouts[_add_flat(collector, flat)] = None
+    collector.small_talk = list(layouts) == [_BETWEEN_EQUALS]
     return " and ".join(layouts) or "JSON"
 
 

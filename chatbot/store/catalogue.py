@@ -1,14 +1,15 @@
 """Reads a bot's entries: as flat rows for the ranker, and whole for the owner."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 
 import numpy as np
 
 from chatbot import limits
-from chatbot.records import KINDS, Entry, Kind
+from chatbot.records import KINDS, Entry, Kind, T
 from chatbot.store import changes, rows
 from chatbot.store import questions as index
 from chatbot.store.changes import Change, Version
@@ -45,6 +46,8 @@ class StoredSource:
     layout: str
     entries: int
     imported: datetime
+    trusted: bool
+    logged: int  # of its entries
 
 
 class Catalogue:
@@ -54,26 +57,30 @@ class Catalogue:
     # What the pipeline reads: one row for each question that an entry answers.
 
     def digests(self, kind: Kind) -> np.ndarray:
-        """The digests of the served rows, ascending."""
-        served = "questions WHERE served = 1" if kind == "faq" else "entries WHERE kind = 'log' AND held = ''"
+        """The digests of the rows in recall, ascending: the served ones, and logged ones that wait."""
+        table = "questions WHERE served = 1" if kind == "faq" else "entries WHERE kind = 'log'"
         with self._db.snapshot() as connection:
-            found = connection.stream(f"SELECT DISTINCT digest FROM {served} ORDER BY digest")
+            found = connection.stream(f"SELECT DISTINCT digest FROM {table} ORDER BY digest")
             return np.fromiter((digest for (digest,) in found), dtype=np.int64)
 
     def by_digest(self, digests: Sequence[int]) -> dict[int, Entry]:
-        """The served rows among these digests."""
+        """The rows in recall among these digests."""
         with self._db.snapshot() as connection:
             return index.by_digest(connection, list(map(int, digests)))
 
     def served(self, kind: Kind | None = None) -> Iterator[Entry]:
         """Served rows in their sources' order, a dialogue's together."""
-        return (row for _, served in self._pages(kind, flat=True) for row in served)
+        return (row for page in self._pages(kind, partial(index.flat_rows, waiting=False)) for row in page)
+
+    def recalled(self, kind: Kind | None = None) -> Iterator[Entry]:
+        """`served`, with the logged rows that wait in their places."""
+        return (row for page in self._pages(kind, partial(index.flat_rows, waiting=True)) for row in page)
 
     def all(self, kind: Kind | None = None) -> Iterator[StoredEntry]:
         """Every entry, whole, be it served or held."""
-        return (entry for page, _ in self._pages(kind, flat=False) for entry in page)
+        return (entry for page in self._pages(kind, lambda _, page: page) for entry in page)
 
-    def _pages(self, kind: Kind | None, flat: bool) -> Iterator[tuple[list[StoredEntry], list[Entry]]]:
+    def _pages(self, kind: Kind | None, read: Callable[[Connection, list[StoredEntry]], list[T]]) -> Iterator[list[T]]:
         """A page at a time, so that a slow reader keeps no transaction open."""
         after = "(o.source, o.place) >= (?, ?) AND (o.source, o.place, o.entry) > (?, ?, ?)"
         query = f"{_FROM_ORIGINS} AND o.kind = ? AND {after}{_IN_ORDER} LIMIT {_PAGE}"
@@ -82,9 +89,8 @@ class Catalogue:
             while found:
                 with self._db.snapshot() as connection:
                     found = connection.run(query, each, *found[-1][:2], *found[-1])
-                    page = rows.described(connection, [row[2] for row in found])
-                    served = index.served_rows(connection, page) if flat else []
-                yield page, served
+                    page = read(connection, rows.described(connection, [row[2] for row in found]))
+                yield page
 
     # Reading whole entries.
 
@@ -160,9 +166,12 @@ class Catalogue:
             return changes.recent(connection)
 
     def sources(self) -> list[StoredSource]:
-        count = "SELECT count(*) FROM origins WHERE kind IN ('faq', 'log') AND source = sources.id"
-        found = self._db.read(f"SELECT name, layout, ({count}), imported FROM sources WHERE id > 0 ORDER BY id")
-        return [StoredSource(name, layout, entries, as_datetime(time)) for name, layout, entries, time in found]
+        count = "(SELECT count(*) FROM origins WHERE kind = ? AND source = sources.id)"
+        query = f"SELECT name, layout, {count}, {count}, imported, trusted FROM sources WHERE id > 0 ORDER BY id"
+        return [
+            StoredSource(name, layout, faq + logged, as_datetime(time), bool(trusted), logged)
+            for name, layout, faq, logged, time, trusted in self._db.read(query, *KINDS)
+        ]
 
 
 def _pattern(word: str) -> str:

@@ -13,10 +13,11 @@ from chatbot.store import questions, rows
 from chatbot.store.checks import check_number
 from chatbot.store.database import Connection
 from chatbot.store.schema import BOT
+from chatbot.store.screening import rescreen, trusted_sources
 from chatbot.store.state import advance, as_datetime, now
 from chatbot.store.stored import OWNER, Origin, StoredEntry, answer_hash
 
-Verb = Literal["import", "add", "edit", "merge", "split", "teach", "release"]
+Verb = Literal["import", "add", "edit", "merge", "split", "teach", "release", "dismiss"]
 KEPT_CHANGES = 100
 
 
@@ -84,7 +85,7 @@ class Draft:
         old = self.stored.get(entry.id)
         if old and old == entry and [q.claimed for q in old.questions] == [q.claimed for q in entry.questions]:
             self.changed.pop(entry.id, None)
-            if any(_where(one) != _where(other) for one, other in zip(old.origins, entry.origins, strict=True)):
+            if any(one.where != other.where for one, other in zip(old.origins, entry.origins, strict=True)):
                 self.moved[entry.id] = replace(old, origins=entry.origins)
             return entry
         created = old.created if old else self.revision
@@ -142,10 +143,6 @@ class Draft:
         self.db.insert("changes", BOT.columns["changes"], [change])
         advance(self.db)
         _forget_old_changes(self.db)
-
-
-def _where(origin: Origin) -> tuple[int, ...]:
-    return origin.place, origin.line, origin.dialogue, origin.customer
 
 
 def _tombstones(entry: StoredEntry) -> Iterator[tuple[int, ...]]:
@@ -226,6 +223,8 @@ def undo(connection: Connection, revision: int | None) -> Undone:
         raise ConflictError("That entry has changed again since. Undo the later change first.")
 
     back = touched - since
+    logged = connection.run_in("SELECT 1 FROM entries WHERE kind = 'log' AND id IN ({}) LIMIT 1", back)
+    trusted = trusted_sources(connection)
     rows.remove(connection, back)
     rows.write(connection, (restored(earlier[key], {}) for key in back & earlier.keys()))
     connection.run_in("DELETE FROM aliases WHERE id IN ({})", back)
@@ -236,13 +235,19 @@ def undo(connection: Connection, revision: int | None) -> Undone:
     if imported:
         _restore_sources(connection, *rows.unpack(sources)[1:])
     questions.reindex(connection, back)
+    returned = connection.run_in("SELECT 1 FROM entries WHERE kind = 'log' AND id IN ({}) LIMIT 1", back)
+    if logged or returned or trusted != trusted_sources(connection):
+        rescreen(connection)
     advance(connection)
     return Undone(change, len(since))
 
 
 def _restore_sources(connection: Connection, before: list[list[object]], new: list[int]) -> None:
+    """Trust that the owner has withdrawn does not come back."""
+    distrusted = [number for (number,) in connection.run("SELECT id FROM sources WHERE trusted = 0")]
     connection.run_in("DELETE FROM sources WHERE id IN ({})", (row[0] for row in before))
     connection.insert("sources", BOT.columns["sources"], before)
+    connection.run_in("UPDATE sources SET trusted = 0 WHERE id IN ({})", distrusted)
     for number in new:
         if not connection.run("SELECT 1 FROM origins WHERE kind IN ('faq', 'log') AND source = ? LIMIT 1", number):
             connection.run("DELETE FROM sources WHERE id = ?", number)

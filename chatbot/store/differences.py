@@ -1,5 +1,6 @@
 """What an import changes, as its preview and its summary tell it."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -51,14 +52,18 @@ class Doubt:
 
 @dataclass
 class Import:
-    added: list[Entry] = field(default_factory=list)  # rows that become served
-    dropped: list[int] = field(default_factory=list)  # digests that are no longer served
+    added: list[Entry] = field(default_factory=list)  # rows that enter recall: served ones, and logged ones that wait
+    dropped: list[int] = field(default_factory=list)  # digests that leave it
     new: int = 0  # entries stored for the first time, held or not
     changed: int = 0
     unchanged: int = 0
     removed: int = 0
     duplicates: int = 0  # identical to an earlier row, or to another source's entry
     held: int = 0  # of these sources' entries, those that wait for review
+    logged: Counter[str] = field(default_factory=Counter)  # their logged entries, by why they wait; "" if served
+    trusted: list[str] = field(default_factory=list)  # those of them whose logged replies are served as they are
+    untrusted: list[str] = field(default_factory=list)  # those with logged replies that wait
+    rescreened: int = 0  # stored entries, of any source, whose status changes
     additions: list[StoredEntry] = field(default_factory=list)
     edits: list[Edit] = field(default_factory=list)
     removals: list[StoredEntry] = field(default_factory=list)

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from chatbot import limits
 from chatbot.errors import ChatbotError, ConflictError, LimitError
-from chatbot.records import digest
+from chatbot.privacy.masks import has_mask
+from chatbot.records import MASK, digest
 from chatbot.store import questions as index
 from chatbot.store import rows
 from chatbot.store.changes import Draft
@@ -68,10 +69,21 @@ def add(draft: Draft, entry: StoredEntry) -> StoredEntry:
         twins = [each for each in draft.read(index.asking(draft.db, entry.questions)) if each.reply == entry.reply]
     if twins:
         details = {name: value for name in ("wordings", "markdown", "category") if (value := getattr(entry, name))}
-        return attach(draft, replace(twins[0], held="", **details), entry.questions)
+        return attach(draft, replace(authored(twins[0]), **details), entry.questions)
     wanted = entry.id or digest(entry.kind, *entry.context, entry.reply)
     new = replace(entry, id=draft.new_id(wanted), origins=(draft.owners_origin(entry.kind),), edited=True)
-    return _claim(draft, new, new.questions)
+    return _claim(draft, new if new.held else authored(new), new.questions)
+
+
+def authored(entry: StoredEntry) -> StoredEntry:
+    """The entry with its reply taken as the owner's own words, which are served unless a mask is left in them."""
+    logged = entry.kind == "log"
+    held = MASK if logged and has_mask(entry.reply) else ""
+    return replace(entry, held=held, authored=logged, dismissed=False, stand_in=0)
+
+
+def approved(entry: StoredEntry) -> StoredEntry:
+    return replace(entry, held="", released=True, dismissed=False, stand_in=0)
 
 
 def revise(draft: Draft, old: StoredEntry, new: StoredEntry) -> StoredEntry:
@@ -81,7 +93,7 @@ def revise(draft: Draft, old: StoredEntry, new: StoredEntry) -> StoredEntry:
     if new.kind == "log" and (len(new.questions) > 1 or new.questions[0].follows):
         raise ChatbotError("A reply from a log has one question. Add an FAQ entry for the others.")
     if new.reply != old.reply:
-        new = replace(new, held="", released=False)
+        new = replace(authored(new), released=False)
     known = set(old.questions)
     # An entry that answers nothing would swallow its correction.
     idle = new.reply != old.reply and known <= set(old.unserved)

@@ -5,7 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from chatbot import limits
-from chatbot.errors import NotFoundError
+from chatbot.errors import ChatbotError, NotFoundError
+from chatbot.privacy.masks import has_mask
 from chatbot.records import Source
 from chatbot.store import cases, changes, editing, erasing, rows
 from chatbot.store.catalogue import HELD, Catalogue, with_reply
@@ -16,6 +17,7 @@ from chatbot.store.differences import Import
 from chatbot.store.editing import Asked, as_questions, clean, clean_all, clean_category
 from chatbot.store.importing import Plan, Scope, source_name
 from chatbot.store.schema import BOT
+from chatbot.store.screening import rescreen
 from chatbot.store.state import advance
 from chatbot.store.stored import Question, StoredEntry
 
@@ -51,15 +53,19 @@ class Entries(Catalogue):
 
     def remove_source(self, source: str | Path) -> int:
         """Erase the entries that only this source has, edited or not, and forget which of its rows were deleted."""
-        name = check_text(source_name(str(source)), "source's name", limits.CELL_CHARACTERS)
         with self._db.write() as connection:
-            known = {name: number for number, name in rows.source_names(connection).items()}
-            name = name if name in known else source_name(str(Path(source).resolve()))
-            if name not in known:
-                raise NotFoundError(f"There is no source {name}. `chatbot sources list` shows their names.")
-            removed = erasing.erase_source(Draft(connection), self._conversations, known[name])
+            removed = erasing.erase_source(Draft(connection), self._conversations, _source_number(connection, source))
         self._purge(True)
         return removed
+
+    def trust(self, source: str | Path, trusted: bool = True) -> None:
+        """Serve all of a source's logged replies but those with a mask, or go back to serving the routine ones."""
+        with self._db.write() as connection:
+            connection.run(
+                "UPDATE sources SET trusted = ? WHERE id = ?", int(trusted), _source_number(connection, source)
+            )
+            rescreen(connection)
+            advance(connection)
 
     # The owner's verbs. With `revision`, one is refused if the entry's own is no longer that.
 
@@ -169,11 +175,14 @@ class Entries(Catalogue):
             return _saved(draft, "split", editing.split(draft, entry, leaving, reply))
 
     def release(self, ids: Iterable[int] | None = None) -> int:
-        """Serve these held entries, or all of them, from now on. Gives how many were held."""
+        """Serve these held entries, or all but the dismissed and the masked, from now on. Gives how many were held."""
         with self._db.write() as connection:
-            draft = Draft(connection)
-            wanted = [key for (key,) in connection.run(f"SELECT id FROM entries WHERE {HELD}")] if ids is None else ids
-            held = [draft.put(replace(each, held="", released=True)) for each in draft.require(*wanted) if each.held]
+            draft, query = Draft(connection), f"SELECT id FROM entries WHERE {HELD} AND dismissed = 0"
+            wanted = draft.require(*([key for (key,) in connection.run(query)] if ids is None else ids))
+            masked = {each.id for each in wanted if each.held and has_mask(each.reply)}
+            if masked and ids is not None:
+                raise ChatbotError(f"The reply of entry {min(masked)} has a mask in place of a value. Rewrite it.")
+            held = [draft.put(editing.approved(each)) for each in wanted if each.held and each.id not in masked]
             draft.save("release", held[0].id if len(held) == 1 else None)
         return len(held)
 
@@ -191,6 +200,8 @@ class Entries(Catalogue):
                 draft.bury(entry)
             draft.write()
             erasing.erase(draft, self._conversations, deleted)
+            if any(entry.kind == "log" for entry in deleted):
+                rescreen(connection)
             advance(connection)
         self._purge(True)
         return len(deleted)
@@ -199,6 +210,17 @@ class Entries(Catalogue):
         self._db.purge(rewrite=erased)
         if erased:
             self._conversations.purge()
+
+
+def _source_number(connection: Connection, source: str | Path) -> int:
+    """The source with this name or path, or else the only one with this file name."""
+    name = check_text(source_name(str(source)), "source's name", limits.CELL_CHARACTERS)
+    known = {name: number for number, name in rows.source_names(connection).items() if name}
+    alike = [each for each in known if Path(each).name == name]
+    for each in (name, source_name(str(Path(source).resolve())), *(alike if len(alike) == 1 else ())):
+        if each in known:
+            return known[each]
+    raise NotFoundError(f"There is no source {name}. `chatbot sources list` shows their names.")
 
 
 def _saved(draft: Draft, verb: changes.Verb, entry: StoredEntry) -> StoredEntry:

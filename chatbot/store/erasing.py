@@ -12,6 +12,7 @@ from chatbot.store import rows
 from chatbot.store.changes import Draft, restored
 from chatbot.store.database import Connection, Database
 from chatbot.store.schema import BOT
+from chatbot.store.screening import rescreen
 from chatbot.store.state import advance
 from chatbot.store.stored import OWNER, Question, StoredEntry
 
@@ -76,6 +77,7 @@ def erase_source(draft: Draft, conversations: Database, source: int) -> int:
     db.run("DELETE FROM changes")
     db.run("DELETE FROM deletions WHERE entry IN (SELECT entry FROM deletions WHERE source = ?)", source)
     db.run("DELETE FROM sources WHERE id = ?", source)
+    rescreen(db)
     advance(db)
     return len(removed)
 

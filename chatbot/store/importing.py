@@ -16,6 +16,8 @@ from chatbot.store.faq_import import FaqImport
 from chatbot.store.log_import import LogImport
 from chatbot.store.questions import Asked
 from chatbot.store.schema import BOT
+from chatbot.store.screening import trusted_sources
+from chatbot.store.state import advance
 from chatbot.store.stored import OWNER, StoredEntry
 
 
@@ -61,6 +63,10 @@ class Plan:
         self._logs = LogImport(draft, report, logs, self._names, self._gone)
         for export in exports:
             round_trip.apply_export(draft, report, export, answers.get(export.name))
+        self._was_trusted = trusted_sources(connection)
+        self._trusted = self._was_trusted - self._names.keys()
+        self._trusted |= {number for number, source in self._sources.items() if self._trusts(number, source)}
+        self._logs.screen(self._trusted)
         self._count(faq.seen)
         self._compare_served(faq.seen)
         report.conflicts.sort(key=lambda conflict: (conflict.source, conflict.row))
@@ -82,6 +88,11 @@ class Plan:
         self._gone = {numbers[name] for name in report.deleted_files}
         self._names = {number: source.name for number, source in self._sources.items()}
         self._names |= {number: others[number] for number in sorted(self._gone)}
+
+    def _trusts(self, number: int, source: Source) -> bool:
+        if source.trusted is None and number in self._known:
+            return number in self._was_trusted
+        return source.trusted or source.public
 
     def _count(self, seen: set[int]) -> None:
         draft, report = self._draft, self.report
@@ -137,7 +148,7 @@ class Plan:
         draft, db, known = self._draft, self._draft.db, self._known
         db.run_in("DELETE FROM sources WHERE id IN ({})", self._names)
         listed = [
-            (number, source.name, source.layout, draft.time, known[number][4] if number in known else 0)
+            (number, source.name, source.layout, draft.time, int(number in self._trusted), int(source.small_talk))
             for number, source in self._sources.items()
         ]
         db.insert("sources", BOT.columns["sources"], listed)
@@ -145,7 +156,11 @@ class Plan:
         renamed = self._gone or any(key not in known or known[key][1] != name for key, name in self._names.items())
         earlier = [known[number] for number in self._names if number in known]
         record = self._imported, earlier, [number for number in self._names if number not in known]
-        draft.save("import", sources=record if renamed or draft.changed or self._logs.adds else None)
+        altered = renamed or draft.changed or self._logs.adds or self._trusted != self._was_trusted
+        draft.save("import", sources=record if altered else None)
+        self._logs.write_statuses()
+        if self.report.rescreened and not altered:
+            advance(db)
         return erase_rewritten(draft, conversations)
 
 
@@ -166,12 +181,14 @@ def _by_topic(entries: Mapping[int, StoredEntry]) -> dict[int, list[Asked]]:
 def _served(
     entries: Mapping[int, StoredEntry], rivals: dict[int, list[Asked]], topics: set[int], touched: set[int]
 ) -> dict[int, Entry]:
-    """The served rows with these topics, and those of the touched entries that are logged."""
+    """The served rows with these topics, and those of the touched entries that are logged, served or not."""
     asked = [(entry, entry.questions[0]) for key in touched if (entry := entries.get(key)) and entry.kind == "log"]
     for topic in topics & rivals.keys():
         best = questions.winner(rivals[topic])
         asked += [pair for pair in rivals[topic] if pair[0] is best]
-    served = (e.as_row(q, entries.get(q.follows)) for e, q in asked if questions.servable(e, q, entries))
+    served = (
+        e.as_row(q, entries.get(q.follows)) for e, q in asked if e.kind == "log" or questions.servable(e, q, entries)
+    )
     return {row.digest: row for row in served}
 
 

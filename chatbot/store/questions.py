@@ -27,13 +27,13 @@ def winner(rivals: Iterable[Asked]) -> StoredEntry:
     return max(rivals, key=lambda asked: precedence(*asked))[0]
 
 
-def served_rows(connection: Connection, entries: Iterable[StoredEntry]) -> list[Entry]:
-    """The rows of these entries, which `rows.described` gave."""
-    serving = {entry.id: entry for entry in entries if not entry.held}
-    known = with_followed(connection, serving)
+def flat_rows(connection: Connection, entries: Iterable[StoredEntry], waiting: bool) -> list[Entry]:
+    """The served rows of these entries, which `rows.described` gave, and with `waiting` all the logged ones."""
+    chosen = {entry.id: entry for entry in entries if not entry.held or (waiting and entry.kind == "log")}
+    known = with_followed(connection, chosen)
     return [
         entry.as_row(question, known.get(question.follows))
-        for entry in serving.values()
+        for entry in chosen.values()
         for question in entry.questions
         if question not in entry.unserved
     ]
@@ -43,11 +43,17 @@ def by_digest(connection: Connection, digests: Collection[int]) -> dict[int, Ent
     asked = connection.run_in(
         "SELECT digest, entry, number FROM questions WHERE served = 1 AND digest IN ({})", digests
     )
-    query = "SELECT digest, id, 0 FROM entries WHERE kind = 'log' AND held = '' AND digest IN ({})"
+    query = "SELECT digest, id, 0 FROM entries WHERE kind = 'log' AND digest IN ({})"
     found = asked + connection.run_in(query, set(digests) - {row[0] for row in asked})
     entries = with_followed(connection, rows.fetch(connection, (row[1] for row in found)))
     questions = ((key, entries[entry_id], entries[entry_id].questions[number]) for key, entry_id, number in found)
-    return {key: entry.as_row(question, entries.get(question.follows)) for key, entry, question in questions}
+    wanted = {entry.stand_in for entry in entries.values()} - {0}
+    query = "SELECT id, reply FROM entries WHERE held = '' AND id IN ({})"
+    wordings: dict[int, str] = dict(connection.run_in(query, wanted))
+    return {
+        key: entry.as_row(question, entries.get(question.follows), wordings.get(entry.stand_in, ""))
+        for key, entry, question in questions
+    }
 
 
 def asking(connection: Connection, questions: Iterable[Question]) -> list[StoredEntry]:

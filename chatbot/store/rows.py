@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from chatbot.errors import NotFoundError
-from chatbot.records import digest
+from chatbot.records import Kind, digest
 from chatbot.store.checks import check_number
 from chatbot.store.database import Connection, Row
 from chatbot.store.schema import BOT
@@ -18,7 +18,7 @@ from chatbot.store.stored import Origin, Question, StoredEntry
 
 ENTRY_COLUMNS, ORIGIN_COLUMNS = BOT.columns["entries"], BOT.columns["origins"]
 _ENTRIES = f"SELECT {', '.join(ENTRY_COLUMNS)} FROM entries"
-_ORIGINS = f"SELECT {', '.join(ORIGIN_COLUMNS)} FROM origins"
+ORIGINS = f"SELECT {', '.join(ORIGIN_COLUMNS)} FROM origins"
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 _DECODER = json.JSONDecoder()
@@ -40,31 +40,36 @@ def entry_row(entry: StoredEntry) -> Row:
         *(entry.id, digest("log", *texts, entry.reply) if logged else 0, entry.kind, entry.origins[0].source),
         *(entry.held, int(entry.edited), int(entry.released), entry.reply, pack(texts)),
         *(pack(any(map(any, ties)) and ties), pack(entry.wordings), int(entry.markdown), entry.category),
-        *(int(entry.dismissed), entry.created, entry.revision, entry.changed),
+        *(int(entry.dismissed), entry.created, entry.revision, entry.changed, int(entry.authored), entry.stand_in),
     )
 
 
 def origin_rows(entry: StoredEntry) -> list[Row]:
-    return [
-        (entry.id, o.source, entry.kind, o.place, o.line, o.dialogue, o.customer, o.category, pack([*o.said.items()]))
-        for o in entry.origins
-    ]
+    return [origin_row(entry.id, entry.kind, origin) for origin in entry.origins]
+
+
+def origin_row(entry_id: int, kind: Kind, o: Origin) -> Row:
+    said, repeats = pack([*o.said.items()]), pack(o.repeats)
+    return entry_id, o.source, kind, o.place, o.line, o.dialogue, o.customer, o.category, said, repeats
+
+
+def as_origin(row: Row, name: str) -> Origin:
+    _, source, _, place, line, dialogue, customer, category, said, repeats = row
+    others = tuple(map(tuple, unpack(repeats)))
+    return Origin(source, name, place, line, dialogue, customer, category, dict(unpack(said)), others)
 
 
 def as_entry(row: Row, origins: Iterable[Row], names: dict[int, str]) -> StoredEntry:
     entry_id, _, kind, home, held, edited, released, reply, context, ties, wordings, markdown, category = row[:13]
-    dismissed, created, revision, changed = row[13:]
+    dismissed, created, revision, changed, authored, stand_in = row[13:]
     texts = unpack(context)
     history, asked = (texts[:-1], texts[-1:]) if kind == "log" else ((), texts)
     questions = tuple(Question(text, *tie) for text, tie in zip(asked, unpack(ties) or [()] * len(asked), strict=True))
-    found = [
-        Origin(source, names.get(source, ""), place, line, dialogue, customer, filed_under, dict(unpack(said)))
-        for _, source, _, place, line, dialogue, customer, filed_under, said in origins
-    ]
+    found = [as_origin(origin, names.get(origin[1], "")) for origin in origins]
     found.sort(key=lambda origin: (origin.source != home, origin.source))
     return StoredEntry(
         *(entry_id, kind, questions, reply, tuple(found), history, unpack(wordings), bool(markdown), category),
-        *(held, bool(edited), bool(released), bool(dismissed), created, revision, changed),
+        *(held, bool(edited), bool(released), bool(dismissed), created, revision, changed, bool(authored), stand_in),
     )
 
 
@@ -75,11 +80,11 @@ def source_names(connection: Connection) -> dict[int, str]:
 def fetch(connection: Connection, ids: Iterable[int]) -> dict[int, StoredEntry]:
     wanted = sorted(set(ids))
     entries = connection.run_in(_ENTRIES + " WHERE id IN ({})", wanted)
-    return _joined(connection, entries, connection.run_in(_ORIGINS + " WHERE entry IN ({})", wanted))
+    return _joined(connection, entries, connection.run_in(ORIGINS + " WHERE entry IN ({})", wanted))
 
 
 def fetch_faq(connection: Connection) -> dict[int, StoredEntry]:
-    origins = connection.run(_ORIGINS + " WHERE kind = 'faq'")
+    origins = connection.run(ORIGINS + " WHERE kind = 'faq'")
     return _joined(connection, connection.run_in(_ENTRIES + " WHERE id IN ({})", {row[0] for row in origins}), origins)
 
 

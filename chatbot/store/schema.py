@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from chatbot.errors import ChatbotError
 from chatbot.store.database import Connection, Database
 
-# Entries that an import must look at one by one. Queries repeat this condition to use its index.
+# Entries that wait, or that the owner has touched. Queries repeat this condition to use its index.
 MARKED = "(held <> '' OR edited = 1 OR released = 1)"
 
 Step = str | Callable[[Connection], None]
@@ -42,6 +42,7 @@ def _move_data_to_format_2(connection: Connection) -> None:
 
     upgrading.join_phrasings(connection)
     upgrading.move_settings(connection)
+    upgrading.screen_logs(connection)
 
 
 BOT = Part(
@@ -49,12 +50,13 @@ BOT = Part(
     {
         "state": ("revision", "stamp", "model", "built", "secret"),
         "model_files": ("name", "content"),
-        "sources": ("id", "name", "layout", "imported", "trusted"),
+        "sources": ("id", "name", "layout", "imported", "trusted", "small_talk"),
         "entries": (
             *("id", "digest", "kind", "source", "held", "edited", "released", "reply", "context"),
             *("ties", "wordings", "markdown", "category", "dismissed", "created", "revision", "changed"),
+            *("authored", "stand_in"),
         ),
-        "origins": ("entry", "source", "kind", "place", "line", "dialogue", "customer", "category", "said"),
+        "origins": ("entry", "source", "kind", "place", "line", "dialogue", "customer", "category", "said", "repeats"),
         "questions": ("entry", "number", "digest", "topic", "follows", "served"),
         "deletions": ("entry", "source", "topic", "reply"),
         "aliases": ("id", "entry"),
@@ -86,10 +88,10 @@ BOT = Part(
             "CREATE TABLE deletions (entry INTEGER PRIMARY KEY, source INTEGER NOT NULL, topic INTEGER)",
         ),
         (
-            *_add("sources", "trusted"),
+            *_add("sources", "trusted", "small_talk"),
             *_add("entries", "ties TEXT", "wordings TEXT", "markdown", "category TEXT", "dismissed"),
-            *_add("entries", "created", "revision", "changed"),
-            *_add("origins", "customer", "category", "said TEXT"),
+            *_add("entries", "created", "revision", "changed", "authored", "stand_in"),
+            *_add("origins", "customer", "category", "said TEXT", "repeats TEXT"),
             """CREATE TABLE questions (
                 entry INTEGER NOT NULL, number INTEGER NOT NULL, digest INTEGER NOT NULL, topic INTEGER NOT NULL,
                 follows INTEGER NOT NULL, served INTEGER NOT NULL, PRIMARY KEY (entry, number)) WITHOUT ROWID""",

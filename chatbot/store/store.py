@@ -2,7 +2,7 @@
 
 import secrets
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 from chatbot import limits
 from chatbot.errors import ChatbotError, NotFoundError
@@ -71,6 +71,13 @@ class Store:
     def settings(self) -> Settings:
         stored = self.bot_database.read("SELECT name, value FROM settings")
         return Settings(**{name: unpack(value)[0] for name, value in stored if name in SETTINGS})
+
+    def style(self) -> Literal["support", "open"]:
+        """The owner's choice, or else open if the bot has only trusted small talk."""
+        if chosen := self.settings().style:
+            return "open" if chosen == "open" else "support"
+        [(least,)] = self.bot_database.read("SELECT min(trusted * small_talk) FROM sources WHERE id > 0")
+        return "open" if least else "support"
 
     def configure(self, **changes: float | str | None) -> Settings:
         """Set the named fields of `Settings`. None restores a field's default."""

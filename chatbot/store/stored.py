@@ -57,6 +57,12 @@ class Origin:
     customer: int = field(default=0, compare=False)
     category: int = 0  # its hash
     said: Mapping[int, int] = field(default_factory=dict)  # each question's `row_key` -> the file's `answer_hash`
+    # The further conversations that have the same turns up to this reply, as (dialogue, customer).
+    repeats: tuple[tuple[int, int], ...] = field(default=(), compare=False)
+
+    @property
+    def where(self) -> tuple[object, ...]:
+        return self.place, self.line, self.dialogue, self.customer, self.repeats
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +85,8 @@ class StoredEntry:
     created: int = field(default=0, compare=False, repr=False)  # the bot's revision then
     revision: int = field(default=0, compare=False)  # the bot's, at this entry's last change
     changed: int = field(default=0, compare=False, repr=False)  # the time of that change, less its place in it
+    authored: bool = False  # the owner wrote this logged entry's reply
+    stand_in: int = 0  # the id of the entry whose wording is served in place of this waiting one's
     # Questions that another entry answers instead, or that follow an entry which is gone.
     unserved: tuple[Question, ...] = field(default=(), compare=False)
 
@@ -123,7 +131,7 @@ class StoredEntry:
         kept = tuple(question for question in self.questions if question.claimed or question.key in theirs)
         return replace(self, origins=origins, questions=kept or self.questions)
 
-    def as_row(self, question: Question, followed: "StoredEntry | None" = None) -> Entry:
+    def as_row(self, question: Question, followed: "StoredEntry | None" = None, stand_in: str = "") -> Entry:
         """One question with the reply, as the ranker reads it."""
         before = (followed.question, followed.reply) if followed else self.history
         home = self.origins[0]
@@ -131,6 +139,7 @@ class StoredEntry:
             *((*before, question.text), self.reply, self.kind, home.name, home.line, home.dialogue, self.held),
             *(self.id, self.edited, self.wordings, self.markdown, self.category),
             follows=question.follows,
+            stand_in=stand_in,
         )
 
 

@@ -7,6 +7,7 @@ from chatbot.store import questions, rows
 from chatbot.store.database import Connection, Row
 from chatbot.store.grouping import group_rows
 from chatbot.store.schema import BOT
+from chatbot.store.screening import rescreen
 from chatbot.store.state import now
 from chatbot.store.stored import Origin, Question, StoredEntry, answer_hash, topic
 
@@ -59,6 +60,18 @@ def join_phrasings(connection: Connection) -> None:
     rows.write(connection, entries)
     connection.insert("aliases", BOT.columns["aliases"], aliases)
     questions.reindex(connection, {entry.id for entry in entries})
+
+
+def screen_logs(connection: Connection) -> None:
+    """Format 1 served every reply in which it saw no private detail. Only a source's layout tells what it was."""
+    for number, layout in connection.run("SELECT id, layout FROM sources"):
+        public = layout.startswith("ChatterBot corpus") or layout.endswith("; right replies only")
+        small_talk = public or layout == "conversations between equals"
+        connection.run(
+            "UPDATE sources SET trusted = ?, small_talk = ? WHERE id = ?", int(public), int(small_talk), number
+        )
+    connection.run("UPDATE entries SET authored = 1 WHERE kind = 'log' AND edited = 1 AND held = ''")
+    rescreen(connection)
 
 
 def move_settings(connection: Connection) -> None:

@@ -59,9 +59,13 @@ class Site:
 
 def _open_starter(folder: Path, progress: Progress) -> Bot:
     try:
-        return Bot.open(folder)
+        bot = Bot.open(folder)
     except NotFoundError:
-        return Bot.build(starter.FILES, folder, minutes=0, progress=progress)
+        return Bot.build(starter.FILES, folder, minutes=0, trusted=True, progress=progress)
+    for source in bot.entries.sources():
+        if not source.trusted:  # an earlier release built it
+            bot.entries.trust(source.name)
+    return bot
 
 
 def site_of(request: Request) -> Site:

@@ -9,7 +9,6 @@ from starlette.responses import Response
 
 from chatbot import previewing
 from chatbot.errors import ChatbotError
-from chatbot.privacy import hold_private
 from chatbot.records import Progress, Source, digest
 from chatbot.reporting import describe
 from chatbot.sources.options import ReadOptions
@@ -75,7 +74,7 @@ def preview(request: Request, options: Options) -> Response:
             read[path.name] = _read(path, options)
         except ChatbotError as error:
             problems[path.name] = str(error)
-    sources, previewed = hold_private([source for found in read.values() for source in found]), _previewed(site)
+    sources, previewed = [source for found in read.values() for source in found], _previewed(site)
     described = dict.fromkeys(read, "")
     for source in sources:  # an archive may hold several
         described[source.name.split("/")[1]] += for_page("\n".join(describe(source)), language_of(request)) + "\n"
