@@ -1,7 +1,8 @@
 """Fits the classifier of claims and filler: `python -m recipe.claims DATA`.
 
-It learns from three things, all model-labelled: the replies in `replies/*.txt`, sentences drawn from the frames in
-`replies/*.frames`, and the assistants' sentences in two open corpora, labelled by the patterns below.
+All its labels are a model's. It learns from the replies in `replies/*.txt`, sentences drawn from `replies/*.frames`, the
+answers in `desks/`, which are routine, and the assistants' sentences in two open corpora,
+labelled by the patterns below.
 """
 
 import random
@@ -23,10 +24,11 @@ from chatbot.sources.reading import read_sources
 from chatbot.text.folding import has_chinese
 
 REPLIES = Path(__file__).with_name("replies")
-# Chosen by five-fold validation on the written replies.
+# Chosen by validation on the written replies, or left at the first value tried.
 COMMON = 150  # words of each language that keep their identity in a sentence's shape
 STRENGTH = 30.0
 DRAWN, DRAWN_WEIGHT = 25, 0.15  # from each frame
+ANSWER_WEIGHT = 0.04
 OPEN, OPEN_WEIGHT = 3_000, 0.1  # of each label, from each corpus
 
 _RESULT = re.compile(
@@ -71,6 +73,12 @@ def drawn() -> list[Example]:
                 texts = (frame.format_map({key: choose(words) for key, words in slots.items()}) for _ in range(DRAWN))
                 examples += [Example(text.strip(), name, -1, DRAWN_WEIGHT) for text in dict.fromkeys(texts)]
     return examples
+
+
+def answers() -> list[Example]:
+    files = sorted(REPLIES.with_name("desks").glob("*/*.txt"))
+    lines = (line for path in files for line in path.read_text(encoding="utf-8").splitlines())
+    return [Example(line[3:], "routine", -1, ANSWER_WEIGHT) for line in lines if line.startswith("A: ")]
 
 
 def from_corpus(path: Path) -> list[Example]:
@@ -139,7 +147,7 @@ def validate(examples: Sequence[Example], others: Sequence[Example]) -> None:
 
 def main(data: Path) -> None:
     corpora = (data / "open" / f"{name}.jsonl.gz" for name in ("sgd", "taskmaster-coffee"))
-    others = drawn() + [each for path in corpora for each in from_corpus(path)]
+    others = drawn() + answers() + [each for path in corpora for each in from_corpus(path)]
     validate(written(), others)
     save_file(fit(written() + others), claims.WEIGHTS)
     claims.WEIGHTS.chmod(0o644)

@@ -12,7 +12,8 @@ from chatbot.privacy.masks import has_mask
 from chatbot.privacy.recurrence import Key, adds_figure, key_of, recurring
 from chatbot.records import CLAIM, DISMISSED, FILLER, MASK, PERSONAL, RARE, REWORDED
 
-CLAIM_FROM = 0.5
+# On STAR's development set, claims start to pass at 0.55 and many more routine replies are held at 0.42.
+CLAIM_FROM = 0.45
 FILLER_FROM = 0.5
 _CONTEXTS_READ = 12  # for one wording
 _VOCABULARY_REPLIES = 20_000
