@@ -2,15 +2,16 @@
 
 import csv
 import gzip
+import io
 import json
-import secrets
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import count, zip_longest
 from pathlib import Path
-from typing import TextIO
+from typing import IO, TextIO
 
 from chatbot.errors import ChatbotError
+from chatbot.files import replacing
 from chatbot.sources.exported import CHAT_COLUMNS, COLUMNS, guard, rows_of
 from chatbot.sources.files import suffix_of
 from chatbot.store.round_trip import version_of
@@ -86,27 +87,25 @@ def _write_workbook(header: Sequence[str], rows: Iterable[list[str]], path: Path
         table.append([escape_cell(cell) for cell in row])
         if len(table) > EXCEL_ROWS or max(map(len, table[-1])) > EXCEL_CELL_CHARACTERS:
             raise ChatbotError(f"{path}, row {len(table)}: more rows or text than Excel holds. Export to .csv instead.")
-    with _replacing(path) as draft, draft.open("wb") as file:
+    with _writing(path) as file:
         write_workbook(table, file)
     return len(table) - 1
 
 
 @contextmanager
 def _text_file(path: Path, encoding: str) -> Iterator[TextIO]:
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    with _replacing(path) as draft, opener(draft, "wt", encoding=encoding, newline="") as file:
-        yield file
+    with _writing(path) as file, ExitStack() as stack:
+        binary = stack.enter_context(gzip.GzipFile("", "wb", fileobj=file)) if path.suffix.lower() == ".gz" else file
+        text = io.TextIOWrapper(binary, encoding, newline="")
+        stack.callback(text.detach)  # flushes it, and leaves the file open
+        yield text
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[Path]:
-    """A draft that takes the place of `path` once complete, so a failed export leaves an earlier one intact."""
-    draft = path.with_name(f".{secrets.token_hex(8)}.draft")
+def _writing(path: Path) -> Iterator[IO[bytes]]:
     try:
-        try:
-            yield draft
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        path.parent.stat()  # a mistyped folder is an error, and is not created
+        with replacing(path) as file:
+            yield file
     except OSError as error:
         raise ChatbotError(f"Cannot write {path} ({error.strerror}). Choose a file in a writable folder.") from None

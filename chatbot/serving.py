@@ -38,6 +38,16 @@ def cache_folder(index: Path, files: Mapping[str, bytes]) -> Path:
     return index / "cache" / fingerprint(encoding, _CACHE_FORMAT, bytes(runtime.exact()))
 
 
+def keep_private(index: Path) -> None:
+    """The cache and the uploads hold customers' words. A bot on a read-only disk still opens."""
+    with suppress(OSError):
+        (index / "cache").mkdir(0o700, parents=True, exist_ok=True)
+    for folder in (index / "cache", index / "uploads"):
+        with suppress(OSError):
+            for path in (folder, *folder.rglob("*")):
+                path.chmod(path.stat().st_mode & 0o700)
+
+
 def build_lock(index: Path) -> FileLock:
     return FileLock(index / "build.lock", blocking=False)
 
@@ -60,6 +70,7 @@ class Serving:
         self._store, self._index = store, index
         self._state: State | None = None
         self._model: str | None = None
+        keep_private(index)
         self.follow()
 
     def erase_unused(self) -> None:
