@@ -1,8 +1,7 @@
 """Fits the classifier of claims and filler: `python -m recipe.claims DATA`.
 
-All its labels are a model's. It learns from the replies in `replies/*.txt`, sentences drawn from `replies/*.frames`, the
-answers in `desks/`, which are routine, and the assistants' sentences in two open corpora,
-labelled by the patterns below.
+All its labels are a model's. It learns from the replies in `replies/*.txt`, sentences drawn from `replies/*.frames`,
+the answers in `desks/`, which are routine, and the assistants' sentences in two open corpora, labelled by patterns.
 """
 
 import random

@@ -8,10 +8,11 @@ from dataclasses import replace
 import pytest
 from store_support import database, faq, find, index, log, pairs, store  # noqa: F401
 
-from chatbot.errors import ChatbotError
+from chatbot.errors import ChatbotError, ConflictError
 from chatbot.exporting import export_entries
-from chatbot.records import CLAIM, FILLER, MASK, PERSONAL, RARE, REWORDED
+from chatbot.records import CLAIM, DISMISSED, FILLER, MASK, PERSONAL, RARE, REWORDED
 from chatbot.sources.reading import read_sources
+from chatbot.store.waiting import Coverage
 
 HOURS = "The pool opens at 7 on weekdays."
 
@@ -117,6 +118,49 @@ def test_what_waits_however_often_it_recurs(store, reason, reply):
 def test_what_a_customer_supplied_is_theirs(store, given, reply, reason):
     store.entries.commit([chats(*([given, "Go on", word, reply] for word in ("a swim", "a class", "a sauna")))])
     assert statuses(store)[reply] == reason
+
+
+@pytest.mark.parametrize(
+    ("column", "speakers", "held"),
+    [
+        ("note", ["Customer"] * 3, ""),
+        ("note", ["end-user"] * 3, ""),
+        ("note", ["Kim", "Lee", "Max"], ""),
+        ("note", ["Kim", "Lee", "Kim"], RARE),
+        ("note", ["Customer 12"] * 3, RARE),
+        ("customer_id", ["Customer"] * 3, RARE),
+    ],
+)
+def test_three_conversations_need_three_customers_where_the_export_names_them(store, tmp_path, column, speakers, held):
+    lines = [f"{at},{who},question {at},c7\n{at},Agent,{HOURS},c7\n" for at, who in enumerate(speakers)]
+    (tmp_path / "chats.csv").write_text(f"chat,speaker,text,{column}\n" + "".join(lines))
+    store.entries.commit(read_sources([tmp_path / "chats.csv"]))
+    assert statuses(store) == {HOURS: held}
+
+
+@pytest.mark.parametrize(("customers", "held"), [("abc", ""), ("aab", RARE)])
+def test_a_json_record_may_name_its_customer(store, tmp_path, customers, held):
+    messages = [{"role": "user", "content": "Hours?"}, {"role": "assistant", "content": HOURS}]
+    (tmp_path / "chats.json").write_text(
+        json.dumps([{"customer_id": each, "messages": messages} for each in customers])
+    )
+    store.entries.commit(read_sources([tmp_path / "chats.json"]))
+    assert statuses(store) == {HOURS: held}
+
+
+def test_an_approved_group_has_one_served_wording_and_a_dismissed_one_never_becomes_routine(store):
+    replies = ["Bring a padlock.", "Lockers need your own lock, Wren.", "Try the sauna."]
+    store.entries.commit([chats(*replies)])
+    ids = {each.text: each.id for each in store.waiting.wordings()}
+    store.waiting.approve([ids[reply] for reply in replies[:2]], replies[0])
+    store.waiting.dismiss([ids[replies[2]]])
+    store.entries.commit([chats(*replies, replies[2], replies[2])])
+    assert statuses(store) == {replies[0]: "", replies[1]: (REWORDED, replies[0]), replies[2]: DISMISSED}
+    assert (store.waiting.wordings(), store.waiting.coverage()) == ([], Coverage(5, 2, 0, 3))
+    with pytest.raises(ConflictError):
+        store.waiting.approve([ids[replies[2]]], replies[2])
+    store.entries.delete(ids[replies[0]])
+    assert [each.text for each in store.waiting.wordings()] == [replies[1]]
 
 
 def test_trust_serves_all_but_masks_and_lasts_until_it_is_withdrawn(store):

@@ -62,6 +62,13 @@ def _bears_out(longer: Key, key: Key) -> bool:
     return _OVERLAP * len(longer) <= len(key) < len(longer) and _NEGATIONS.isdisjoint(longer - key)
 
 
+def particulars(key: Key) -> Key:
+    """Its figures, and a mark if it is negated."""
+    return frozenset(
+        "not" if word in _NEGATIONS else word for word in key if word in _NEGATIONS or word.startswith(_FIGURE)
+    )
+
+
 def adds_figure(longer: Key, key: Key) -> bool:
     """Whether the shorter wording lacks a condition or an amount, as "Delivery is free" lacks "over $50"."""
     return any(word.startswith(_FIGURE) for word in longer - key)

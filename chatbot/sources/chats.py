@@ -21,6 +21,10 @@ def add_chat_rows(
     """`verbatim` is for this program's own exports, whose texts need no cleaning."""
     marking = _marking_columns(header, columns, rows)
     texts = ColumnText(collector, () if verbatim else (cells[columns.text] for _, cells in rows))
+    keys = {
+        header_key(name): at for at, name in enumerate(header.names) if at not in (columns.text, columns.conversation)
+    }
+    naming = [keys[key] for key in headers.CUSTOMER if key in keys][:1]
     conversations: dict[str, list[Message]] = {}
     for line, cells in rows:
         conversation = "all" if columns.conversation is None else cells[columns.conversation].strip()
@@ -36,7 +40,8 @@ def add_chat_rows(
             collector.skip(line, f"empty {empty}")
             if empty != "message" or columns.conversation is not None:  # a picture still links its neighbours
                 continue
-        message = Message(speaker, text if verbatim else without_handles(text), line, role, markdown)
+        customer = cells[naming[0]].strip() if naming else ""
+        message = Message(speaker, text if verbatim else without_handles(text), line, role, markdown, customer)
         conversations.setdefault(conversation, []).append(message)
 
     times = {line: time for line, cells in rows if (time := _time([cells[at] for at in columns.times]))}
@@ -56,7 +61,9 @@ def add_chat_rows(
             collector.add_messages(messages, min(message.row for message in messages))
 
     grouping = [*([] if columns.conversation is None else [columns.conversation]), *(link if link and linked else ())]
-    note_ignored(collector, header, {*grouping, *columns.speakers, columns.text, *columns.times, *marking}, rows)
+    note_ignored(
+        collector, header, {*grouping, *columns.speakers, columns.text, *columns.times, *marking, *naming}, rows
+    )
     if marking:
         collector.note(f"Private notes and system messages are marked under {header.listed(marking)}.")
     order = f"ordered by {header.listed(columns.times)}" if columns.times else "in file order"

@@ -9,6 +9,7 @@ from pathlib import Path
 from chatbot import limits
 from chatbot.errors import ChatbotError
 from chatbot.records import Entry, Skipped, Source, digest
+from chatbot.sources.customers import Customers
 from chatbot.sources.files import NoEntriesError, read_text, tidy
 from chatbot.sources.options import ReadOptions
 from chatbot.sources.speakers import Message, Role, role_of
@@ -34,6 +35,7 @@ class Collector:
         self._counts: Counter[str] = Counter()
         self._names: dict[str, dict[str, None]] = {}
         self._groups: Counter[str] = Counter()
+        self._customers = Customers()
 
     def text(self, limit: int | None = None) -> str:
         return read_text(self.path, limit, self.options.encoding)
@@ -117,7 +119,7 @@ class Collector:
         formatted = set()
         first = last = None
         new = 0  # the first turn with a message that is not known
-        for place, (speaker, text, line, role, markdown) in enumerate(messages):
+        for place, (speaker, text, line, role, markdown, _) in enumerate(messages):
             role = role or roles[speaker]
             if role == "ignored":
                 self._counts[NOTE_OR_SYSTEM] += place >= known
@@ -134,7 +136,8 @@ class Collector:
         if not replies and not known:
             self.skip(row, "no assistant turn follows a user's")
         turns = tuple([("\n\n" if at in formatted else "\n").join(run) for at, run in enumerate(runs)])
-        for at, entry in zip(replies, self._replies(turns, replies, rows), strict=True):
+        customer = self._customers.identify([each for each in messages if (each.role or roles[each.speaker]) == "user"])
+        for at, entry in zip(replies, self._replies(turns, replies, rows, customer), strict=True):
             self.entries.append(replace(entry, markdown=True) if at in formatted else entry)
 
     def source(self, layout: str) -> Source:
@@ -148,12 +151,24 @@ class Collector:
             why = f"line {skipped[0].row}: {skipped[0].reason}" if skipped else "no row has a reply"
             said = " ".join([f"Read as: {layout}.", *notes])
             raise NoEntriesError(f"{self.path} gives no entries ({why}). {said} Add a question and a reply.")
+        if shared := self._customers.shared():
+            self.entries = [replace(each, customer=0) if each.customer in shared else each for each in self.entries]
         return Source(self.name, layout, self.entries, skipped, notes, public=self.public, small_talk=self.small_talk)
 
-    def _replies(self, turns: tuple[str, ...], replies: Sequence[int], rows: Sequence[int]) -> list[Entry]:
+    def _replies(
+        self, turns: tuple[str, ...], replies: Sequence[int], rows: Sequence[int], customer: int = 0
+    ) -> list[Entry]:
         dialogue, name, budget = digest(*turns), self.name, limits.CONTEXT_TURNS
         return [
-            Entry(turns[at - budget if at > budget else 0 : at], turns[at], "log", name, rows[at], dialogue)
+            Entry(
+                turns[at - budget if at > budget else 0 : at],
+                turns[at],
+                "log",
+                name,
+                rows[at],
+                dialogue,
+                customer=customer,
+            )
             for at in replies
         ]
 

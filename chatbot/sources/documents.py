@@ -14,7 +14,7 @@ from chatbot.sources.bots.qnamaker import add_qna_documents
 from chatbot.sources.columns import Cell, Header, Row, find_columns
 from chatbot.sources.dialogues import Collector
 from chatbot.sources.files import UnknownLayoutError, read_text, suffix_of, too_deep, too_wide
-from chatbot.sources.headers import REPLY_TO, header_key
+from chatbot.sources.headers import CUSTOMER, REPLY_TO, header_key
 from chatbot.sources.speakers import Message, without_handles
 from chatbot.sources.tables import add_rows
 
@@ -71,7 +71,10 @@ def add_records(collector: Collector, values: Iterable[tuple[int, Any]]) -> str:
             collector.add_turns(items, row)
             layouts[_BETWEEN_EQUALS] = None
         else:
-            collector.add_messages([_message(item, collector.path, row) for item in items], row)
+            messages = [_message(item, collector.path, row) for item in items]
+            if customer := _customer(record):
+                messages = [message._replace(customer=customer) for message in messages]
+            collector.add_messages(messages, row)
             layouts["conversations with roles"] = None
     if flat:
         layouts[_add_flat(collector, flat)] = None
@@ -135,6 +138,15 @@ def _is_conversation_id(key: str) -> bool:
     return bool(re.fullmatch(r"(?i)(conv(ersation)?|session|dialog(ue)?|chat|thread|ticket)[ _]?(id)?", key))
 
 
+def _customer(record: Any) -> str:
+    fields = (
+        {header_key(key): value for key, value in record.items() if isinstance(key, str)}
+        if isinstance(record, dict)
+        else {}
+    )
+    return next((str(fields[key]) for key in CUSTOMER if isinstance(fields.get(key), str | int)), "")
+
+
 def _message(item: Any, path: Path, row: int) -> Message:
     if isinstance(item, dict):
         speaker, text = item.get("role"), item.get("content")
@@ -149,7 +161,7 @@ def _message(item: Any, path: Path, row: int) -> Message:
             ]
             if marks.is_note_text(text) or any(marks.marks_note(name, value) for name, value in fields):
                 return Message(speaker, text, row, "ignored")
-            return Message(speaker, without_handles(text), row)
+            return Message(speaker, without_handles(text), row, customer=_customer(item) or _text(item.get("name")))
     raise ChatbotError(f'{path}, line {row}: a message is not like {{"role": "user", "content": "…"}}. Correct it.')
 
 

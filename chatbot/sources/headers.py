@@ -44,6 +44,10 @@ SPEAKER = _known(
     "sendername authorname username authorid senderid userid "
     "角色 发言人 说话人 发送者类型 发送人类型 发送者 发送人 发送方 发言者 身份 發言人 發送者"
 )
+CUSTOMER = _known(
+    "customerid clientid requesterid visitorid contactid buyerid userid customeremail requesteremail customer "
+    "customername requester 客户id 客户编号 用户id 访客id 买家id 会员id 客户 客户名称 买家昵称"
+)
 # Yes-or-no columns that give a message's side.
 FROM_CUSTOMER = _known("inbound incoming isinbound isincoming iscustomer fromcustomer isuser isvisitor 是否客户")
 FROM_AGENT = _known("outbound outgoing isoutbound isoutgoing isagent fromagent isstaff fromme isfromme 是否客服")

@@ -41,6 +41,7 @@ class Message(NamedTuple):
     row: int
     role: Role | None = None  # where the export gives it apart from the speaker's name
     markdown: bool = False
+    customer: str = ""  # whose conversation it is, where the export says so
 
 
 @lru_cache(maxsize=1024)
@@ -51,6 +52,12 @@ def role_of(speaker: str, assistants: str | None) -> Role | None:
         return "assistant"
     role = next((role for role, pattern in _ROLES if pattern.search(label[:200])), None)
     return "user" if assistants and role != "ignored" else role
+
+
+@lru_cache(maxsize=1024)
+def is_only_a_role(speaker: str) -> bool:
+    """Whether a label is like "Customer", and not like "Customer 12" or "Customer / Kim"."""
+    return not re.search(r"[^\W_]", dict(_ROLES)["user"].sub("", _folded(speaker)[:200]))
 
 
 def _folded(label: str) -> str:

@@ -16,6 +16,7 @@ from chatbot.store.rows import pack, unpack
 from chatbot.store.schema import BOT, CONVERSATIONS, Part
 from chatbot.store.sqlite import Sqlite
 from chatbot.store.state import SETTINGS, Settings, State, advance
+from chatbot.store.waiting import Waiting
 
 
 class Store:
@@ -25,6 +26,7 @@ class Store:
         self.bot_database = bot
         self.chat_database = chats
         self.entries = Entries(bot, chats)
+        self.waiting = Waiting(bot)
         self.cases = Cases(bot)
         self.conversations = Conversations(chats)
 

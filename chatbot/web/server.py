@@ -14,7 +14,7 @@ from chatbot.web.access import Access
 from chatbot.web.chat import mount_chat
 from chatbot.web.gate import Gate
 from chatbot.web.owner import api as owner_api
-from chatbot.web.owner import entries, files, insight, review, settings, settings_api
+from chatbot.web.owner import entries, files, insight, review, settings, settings_api, waiting
 from chatbot.web.pages import FOLDER, render
 from chatbot.web.refusals import Refusal, RefusedError, refusal
 from chatbot.web.site import Site
@@ -44,7 +44,7 @@ def create_app(site: Site, secret: str | None = None, exposed: bool = False, thr
     app.state.throttle = throttle = throttle or Throttle()
     for module in (api, completions, owner_api, settings_api, reference):
         app.include_router(module.router)
-    for module in (files, entries, review, insight, settings):
+    for module in (files, entries, review, waiting, insight, settings):
         app.include_router(module.router, prefix="/owner", include_in_schema=False)
     app.add_route("/icon.svg", lambda request: Response(render("icon.html", "en"), media_type="image/svg+xml"))
     app.mount("/ui", StaticFiles(directory=FOLDER / "static"))

@@ -51,6 +51,7 @@ def files(request: Request) -> Response:
         waiting=_waiting(site),
         accept=",".join((*SUFFIXES, ".gz")),
         counts=site.store.entries.counts(),
+        coverage=site.store.waiting.coverage(),
         sources=site.store.entries.sources(),
     )
 
@@ -58,20 +59,23 @@ def files(request: Request) -> Response:
 @router.post("/files/upload")
 async def upload(request: Request) -> Response:
     site = _idle_site(request)
-    await save_uploads(request, _folder(site))
+    saved, fields = await save_uploads(request, _folder(site))
     site.build.clear()
-    return go("/files/preview")
+    # An answer about these files says nothing of others that were already waiting.
+    return go(
+        "/files/preview", trusted="yes" if fields.get("trusted") == "yes" and len(saved) == len(_waiting(site)) else ""
+    )
 
 
 @router.get("/files/preview")
-def preview(request: Request, options: Options) -> Response:
+def preview(request: Request, options: Options, trusted: bool = False) -> Response:
     site = site_of(request)
     if site.build.running or not (waiting := _waiting(site)):
         return go("")
     read, problems = {}, {}
     for path in waiting:
         try:
-            read[path.name] = _read(path, options)
+            read[path.name] = _read(path, options, trusted)
         except ChatbotError as error:
             problems[path.name] = str(error)
     sources, previewed = [source for found in read.values() for source in found], _previewed(site)
@@ -88,6 +92,7 @@ def preview(request: Request, options: Options) -> Response:
         preview=outlook,
         previewed=previewed,
         stored=site.store.entries.find(conflict.entry for conflict in outlook.changes.conflicts[:LISTED]),
+        trusted=trusted,
         listed=LISTED,
         query=_query(request),
         labels=READ_OPTIONS,
@@ -100,11 +105,13 @@ def discard(request: Request, name: Text = "") -> Response:
     for path in _waiting(_idle_site(request)):
         if path.name == name:
             path.unlink(missing_ok=True)
-    return go("/files/preview")
+    return go("/files/preview", **_query(request))
 
 
 @router.post("/files/build")
-def build(request: Request, options: Options, train: Flag = False, previewed: Text = "") -> Response:
+def build(
+    request: Request, options: Options, trusted: bool = False, train: Flag = False, previewed: Text = ""
+) -> Response:
     site = _idle_site(request)
     if not (paths := _waiting(site)):
         raise ChatbotError("No file is waiting. Upload one first.")
@@ -114,7 +121,7 @@ def build(request: Request, options: Options, train: Flag = False, previewed: Te
     def work(progress: Progress) -> str:
         from chatbot import building  # here, because the trainer would slow the server's start
 
-        sources = [source for path in paths for source in _read(path, options)]
+        sources = [source for path in paths for source in _read(path, options, trusted)]
         report = building.build(
             sources, site.index, site.database, None, None if train else 0, progress, _scope(request)
         )
@@ -142,10 +149,17 @@ def remove(request: Request, name: Text = "") -> Response:
     return go("", done="deleted")
 
 
+@router.post("/files/trust")
+def trust(request: Request, name: Text = "", undo: bool = False) -> Response:
+    site = _idle_site(request)
+    site.store.entries.trust(name, not undo)
+    site.build.clear()
+    return go("", done="saved")
+
+
 def _query(request: Request) -> dict[str, str]:
-    return {
-        name: value for name, value in request.query_params.items() if name in READ_OPTIONS or name.startswith(_ANSWER)
-    }
+    given = request.query_params.items()
+    return {name: value for name, value in given if name in (*READ_OPTIONS, "trusted") or name.startswith(_ANSWER)}
 
 
 def _previewed(site: Site) -> str:
@@ -163,13 +177,16 @@ def _waiting(site: Site) -> list[Path]:
     return sorted(_folder(site).glob("[!.]*"))
 
 
-def _read(path: Path, options: ReadOptions) -> list[Source]:
+def _read(path: Path, options: ReadOptions, trusted: bool) -> list[Source]:
     """Named without the bot's folder, so that the next upload of that name replaces it on any server."""
     try:
         sources = read_sources([path], options)
     except ChatbotError as error:
         raise ChatbotError(str(error).replace(str(path), path.name)) from None
-    return [replace(each, name=each.name.replace(str(path.resolve()), f"uploads/{path.name}", 1)) for each in sources]
+    return [
+        replace(each, name=each.name.replace(str(path.resolve()), f"uploads/{path.name}", 1), trusted=trusted)
+        for each in sources
+    ]
 
 
 def _idle_site(request: Request) -> Site:

@@ -3,7 +3,6 @@
 import re
 import shutil
 from collections.abc import Callable, Coroutine
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, BinaryIO
@@ -18,6 +17,7 @@ from starlette.responses import RedirectResponse, Response
 
 from chatbot import limits
 from chatbot.errors import ChatbotError, ConflictError
+from chatbot.files import replacing
 from chatbot.store.state import SETTINGS
 from chatbot.web.access import caller_of
 from chatbot.web.jobs import Job
@@ -77,7 +77,8 @@ def progress_of(request: Request, job: Job) -> Response:
     return page(request, "progress.html", job=job) if job.running else Response(status_code=204)
 
 
-async def save_uploads(request: Request, folder: Path) -> list[Path]:
+async def save_uploads(request: Request, folder: Path) -> tuple[list[Path], dict[str, str]]:
+    """The saved files, and the form's other fields."""
     async with request.form(max_files=limits.UPLOAD_FILES, max_fields=1) as form:
         uploads = [each for each in form.getlist("files") if isinstance(each, UploadFile) and each.filename]
         if not uploads:
@@ -87,7 +88,7 @@ async def save_uploads(request: Request, folder: Path) -> list[Path]:
             raise ChatbotError("Two of the files have the same name, so one would replace the other. Rename one.")
         for upload, path in zip(uploads, paths, strict=True):
             await run_in_threadpool(_save, upload.file, path)
-    return paths
+        return paths, {name: value for name, value in form.items() if isinstance(value, str)}
 
 
 def _plain_name(given: str) -> str:
@@ -98,14 +99,9 @@ def _plain_name(given: str) -> str:
 
 
 def _save(upload: BinaryIO, path: Path) -> None:
-    draft = path.with_name(f".{path.name}")  # half a table would still import
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("wb") as file:
+        path.parent.mkdir(0o700, parents=True, exist_ok=True)
+        with replacing(path) as file:  # half a table would still import
             shutil.copyfileobj(upload, file)
-        draft.replace(path)
     except OSError as error:
         raise ChatbotError(f"Cannot write {path}: {error.strerror}. Check the folder's space and rights.") from None
-    finally:
-        with suppress(OSError):
-            draft.unlink()

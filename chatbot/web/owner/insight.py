@@ -98,7 +98,7 @@ async def evaluate(request: Request, bot: Served, keep: bool = False) -> Respons
             shutil.rmtree(folder)
 
     try:
-        paths = await save_uploads(request, folder)
+        paths, _ = await save_uploads(request, folder)
         site_of(request).evaluation.start(work)
     except BaseException:
         shutil.rmtree(folder)

@@ -18,6 +18,7 @@ READ_OPTIONS = {
 }
 _COMMANDS = {
     "entries held": "Review",
+    "waiting": "Review",
     "entries": "Entries",
     "sources": "Files",
     "build": "Files",
