@@ -16,14 +16,26 @@ UPLOAD_BYTES = 512 * 2**20
 UPLOAD_FILES = 100
 REQUESTS_PER_MINUTE = 30_000  # from one address
 OPEN_REQUESTS_PER_ADDRESS = 96
-OPEN_REQUESTS = 128
+OPEN_REQUESTS = 128  # past this, only addresses within their share are let in
+REQUESTS_AT_WORK_PER_ADDRESS = 4  # that share. An address's further requests wait behind its own
+OVERFLOW = 4  # times OPEN_REQUESTS, at which everyone is refused
+OPEN_CONNECTIONS = 700  # below the 1,024 files that a process may usually open
+HEADER_SECONDS = 10
+STORED_BYTES_PER_ADDRESS_DAY = 20 * 2**20
+HANDOFFS_PER_ADDRESS_HOUR = 30
 WRONG_SECRETS_PER_MINUTE = 10
 SECRET_MIN_CHARACTERS = 12
 
 # The owner's settings.
 TITLE_CHARACTERS = 80
 OPENING_QUESTIONS = 8
+RETENTION_DAYS = 365  # by default. A visitor's cookie lasts as long
 LONGEST_RETENTION_DAYS = 36_500
+
+# Requests for a person.
+TRANSCRIPT_EXCHANGES = 50
+WEBHOOK_SECONDS = 4  # for each of connecting, sending and the answer
+WEBHOOK_ATTEMPTS = 80  # about three days
 
 # Imported files. Sizes count bytes after decompression.
 FILE_BYTES = 512 * 2**20
@@ -47,6 +59,7 @@ TABLE_COLUMNS = 1_000  # also the distinct keys of flat JSON records
 NAME_CHARACTERS = 200  # a visitor's or a conversation's id, or a search
 CHAT_WAIT_SECONDS = 15  # for the turn to write; an import never delays a chat
 EDIT_WAIT_SECONDS = 180  # edits and imports wait for each other
+VISITOR_BYTES = 5 * 2**20  # of one visitor's conversations
 INBOX_ITEMS = 1_000  # of each sort, in the review inbox
 
 # How many of a file's contexts `evaluate` searches the whole index for, by default.

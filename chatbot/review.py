@@ -11,7 +11,7 @@ import numpy as np
 from chatbot import limits
 from chatbot.errors import ChatbotError, NotFoundError
 from chatbot.records import digest, numbered
-from chatbot.store.conversations import Exchange
+from chatbot.store.exchanges import Exchange
 from chatbot.store.grouping import leans_on_context, subject_words
 from chatbot.store.stored import Question, StoredEntry, topic
 from chatbot.text.folding import is_chinese

@@ -134,7 +134,6 @@ def test_case_19_no_request_leaves_the_machine_and_every_page_fits_a_phone(pages
     with serving(index) as server:
         open_chat(page, server.url)
         expect(page.locator("#send")).to_have_text("发送")
-        page.wait_for_function("document.querySelector('.masthead img').naturalWidth > 0")
         say(page, OFF_TOPIC)
         expect(say(page, "怎么修改收货地址")).to_have_text("在订单页面修改。")
         expect(page.locator(".why .bars span").first).to_be_visible()
@@ -157,13 +156,16 @@ def test_upload_build_chat_thumbs_down_correct_and_get_the_right_answer(pages, t
     faq = write_faq(tmp_path / "hours.csv", {"When do you close?": "At 5pm.", "Do you deliver?": "We do."})
     with serving(tmp_path / "index", exposed=True) as server:
         open_chat(visitor, server.url)
-        expect(visitor.locator("#masthead")).to_contain_text("chatbot build FILE")
+        expect(visitor.locator("#masthead .note")).to_have_count(0)
         press(visitor, "How long does delivery take?")
         expect(bubbles(visitor)).to_have_count(2)
 
         owner.goto(f"{server.url}/owner")
         owner.fill("[name=secret]", SECRET)
         press(owner, "Sign in")
+        open_chat(owner, server.url)
+        expect(owner.locator("#masthead")).to_contain_text("chatbot build FILE")
+        owner.get_by_role("link", name="upload your FAQ").click()
         owner.set_input_files("[type=file]", faq)
         press(owner, "Upload and preview")
         expect(owner.locator("main")).to_contain_text("2 new")
@@ -171,7 +173,6 @@ def test_upload_build_chat_thumbs_down_correct_and_get_the_right_answer(pages, t
         expect(owner.locator("main")).to_contain_text("The bot is ready")
 
         open_chat(visitor, server.url)
-        expect(visitor.locator("#masthead .note")).to_have_count(0)
         expect(say(visitor, "When do you close?")).to_have_text("At 5pm.")
         thumb_down(visitor)
         say(visitor, "Can I pay by card?")

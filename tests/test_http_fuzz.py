@@ -44,8 +44,12 @@ ROUTES = {
     "POST /api/changes/ID/undo": record(),
     "DELETE /api/entries/ID": record(),
     "POST /v1/chat/completions": record(messages=messages, stream=st.booleans()),
+    "POST /v1/responses": record(input=texts | messages, previous_response_id=st.none() | texts, stream=st.booleans()),
+    "POST /api/handoff": record(conversation=st.just("c") | texts, address=texts),
+    "POST /api/handoffs/ID/handled": record(address=texts),
+    "PATCH /api/settings": record(colour=texts, allowed_sites=texts, retention_days=numbers, title_en=texts),
     "POST /gradio_api/run/predict": record(
-        fn_index=st.integers(0, 6), data=st.lists(texts, max_size=2), event_data=event
+        fn_index=st.integers(0, 8), data=st.lists(texts, max_size=2), event_data=event
     ),
     "GET /": record(page=texts, deep_link=texts),
     "GET /ID": record(),

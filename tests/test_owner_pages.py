@@ -203,7 +203,7 @@ def test_settings_activity_and_dismissing(owner):
     assert reply["text"]
     assert owner.post("/owner/settings", data={"threshold": "7"}).status_code == 400
     owner.post("/api/feedback", json={"conversation": reply["conversation"], "turn": 1, "rating": 1})
-    assert re.findall("<b>(.*?)</b>", owner.get("/owner/activity").text) == ["3", "33%", "1", "0"]
+    assert re.findall("<b>(.*?)</b>", owner.get("/owner/activity").text) == ["3", "33%", "0%", "0%", "67%"]
     keys = re.findall(r'name="key" value="(.*?)"', owner.get("/owner/review").text)
     assert (
         re.findall(r'name="key" value="(.*?)"', owner.post("/owner/review/dismiss", data={"key": keys[0]}).text)

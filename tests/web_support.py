@@ -6,6 +6,7 @@ import shutil
 import threading
 from contextlib import contextmanager
 from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
 import httpx
@@ -13,7 +14,7 @@ import pytest
 
 from chatbot import Bot
 from chatbot.web.server import create_app
-from chatbot.web.serving import bind, server_for
+from chatbot.web.serving import bind, listen, server_for
 from chatbot.web.site import Site
 
 SECRET = "a secret for the tests"
@@ -75,7 +76,7 @@ def serving(index, exposed=False, database=None, port=0, throttle=None, secret=S
     site = Site(index, database)
     with bind("127.0.0.1", port) as listener:
         server = server_for(create_app(site, secret, exposed, throttle))
-        listener.listen()
+        listen(listener)
         thread = threading.Thread(target=server.run, args=([listener],))
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         thread.start()
@@ -85,6 +86,31 @@ def serving(index, exposed=False, database=None, port=0, throttle=None, secret=S
             server.should_exit = True
             thread.join()
             site.close()
+
+
+@contextmanager
+def local_site(answer):
+    """Another site: to a browser, localhost is not 127.0.0.1. `answer` gives a request's status and HTML."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            status, body = answer(self)
+            self.send_response(status)
+            self.send_header("Content-Type", "text/html; charset=utf-8")
+            self.end_headers()
+            self.wfile.write(body.encode())
+
+        do_POST = do_GET
+
+        def log_message(self, *arguments):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,)).start()
+        try:
+            yield f"http://localhost:{server.server_port}"
+        finally:
+            server.shutdown()
 
 
 @contextmanager
@@ -114,7 +140,7 @@ def new_page(browser, problems, **options):
             problems.append(message.text)
 
     context = browser.new_context(**options)
-    context.route(lambda url: urlsplit(url).hostname != "127.0.0.1", stop)
+    context.route(lambda url: urlsplit(url).hostname not in ("127.0.0.1", "localhost"), stop)
     page = context.new_page()
     page.on("console", note)
     page.on("pageerror", lambda error: problems.append(str(error)))

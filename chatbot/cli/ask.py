@@ -1,6 +1,7 @@
 """`chatbot ask`."""
 
 import json
+import re
 import sys
 from contextlib import nullcontext
 from pathlib import Path
@@ -13,6 +14,8 @@ from chatbot.bot import Bot, check_history
 from chatbot.cli.options import DEFAULT_INDEX, Database, Index
 from chatbot.errors import ChatbotError, LimitError
 from chatbot.records import Reply
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # all but tab and newline
 
 
 def ask(
@@ -38,7 +41,8 @@ def ask(
         check_history([text])
         with Bot.open(index, database) as bot:
             reply = bot.reply(text, conversation)
-        typer.echo(_as_json(reply) if as_json else "\n".join([reply.message, *(f"  - {q}" for q in reply.suggestions)]))
+        shown = "\n".join([reply.message, *(f"  - {q}" for q in reply.suggestions)])
+        typer.echo(_as_json(reply) if as_json else _for_terminal(shown))
     else:
         raise ChatbotError(
             "Give either a message or --batch FILE. A batch stores nothing, so it takes no --conversation."
@@ -63,12 +67,16 @@ def _read_histories(file: IO[bytes], name: str) -> list[list[str]]:
     return histories
 
 
+def _for_terminal(text: str) -> str:
+    """With its control characters spelt out as in JSON, so that a stored reply cannot command the terminal."""
+    return _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text.replace("\r\n", "\n"))
+
+
 def _as_json(reply: Reply) -> bytes:
     candidates = [
         {"text": each.text, "confidence": round(each.confidence, 4), "source": each.entry.source, "row": each.entry.row}
         for each in reply.candidates
     ]
-    fields = {"text": reply.text, "message": reply.message, "confidence": round(reply.confidence, 4)}
-    return json.dumps(
-        fields | {"suggestions": reply.suggestions, "candidates": candidates}, ensure_ascii=False
-    ).encode()
+    fields: dict[str, object] = {"text": reply.text, "message": reply.message, "confidence": round(reply.confidence, 4)}
+    fields |= {"suggestions": reply.suggestions, "candidates": candidates}
+    return _for_terminal(json.dumps(fields, ensure_ascii=False)).encode()

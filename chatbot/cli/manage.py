@@ -2,14 +2,14 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated
 
 import typer
 
 from chatbot.cli import conversations, entries, tests, waiting
 from chatbot.cli.options import DEFAULT_INDEX, Database, Index
+from chatbot.cli.settings import settings
 from chatbot.cli.stored import Json, erase_from_cache, open_store, show
-from chatbot.store.state import SETTINGS
 
 Replace = Annotated[bool, typer.Option("--replace", help="Erase a bot that is already at the destination.")]
 
@@ -43,45 +43,6 @@ def undo(
         undone = store.entries.undo(number)
     kept = f" Entries edited since, and left as they are: {undone.kept:,}." if undone.kept else ""
     typer.echo(f"Undid the {undone.change.verb} of {undone.change.subject or 'several entries'!r}.{kept}")
-
-
-def _wording(occasion: str) -> Any:
-    return typer.Option(metavar="TEXT", help=f"What to say {occasion}.")
-
-
-def settings(
-    context: typer.Context,
-    threshold: Annotated[float | None, typer.Option(help="Decline below this confidence, from 0 to 1.")] = None,
-    style: Annotated[
-        Literal["support", "open"] | None,
-        typer.Option(help="A support bot declines when unsure. An open one makes small talk, and always replies."),
-    ] = None,
-    decline_en: Annotated[str | None, _wording("when declining in English")] = None,
-    decline_zh: Annotated[str | None, _wording("when declining in Chinese")] = None,
-    greeting_en: Annotated[str | None, _wording("to a greeting in English")] = None,
-    greeting_zh: Annotated[str | None, _wording("to a greeting in Chinese")] = None,
-    thanks_en: Annotated[str | None, _wording("to thanks in English")] = None,
-    thanks_zh: Annotated[str | None, _wording("to thanks in Chinese")] = None,
-    acknowledgement_en: Annotated[str | None, _wording('to an "ok" in English')] = None,
-    acknowledgement_zh: Annotated[str | None, _wording('to an "ok" in Chinese')] = None,
-    goodbye_en: Annotated[str | None, _wording("to a goodbye in English")] = None,
-    goodbye_zh: Annotated[str | None, _wording("to a goodbye in Chinese")] = None,
-    contact_en: Annotated[str | None, _wording("in English when a visitor needs a person")] = None,
-    contact_zh: Annotated[str | None, _wording("in Chinese when a visitor needs a person")] = None,
-    reset: Annotated[bool, typer.Option("--reset", help="Return the settings not given to their defaults.")] = False,
-    as_json: Json = False,
-    index: Index = DEFAULT_INDEX,
-    database: Database = None,
-) -> None:
-    """Show or change when the bot declines, and what it says in its own words."""
-    given = {name: context.params[name] for name in SETTINGS}
-    with open_store(index, database) as store:
-        values = asdict(store.configure(**{name: value for name, value in given.items() if reset or value is not None}))
-    if as_json:
-        show(values, (), as_json)
-        return
-    for name, value in values.items():
-        show({"name": name, "value": "(default)" if value in (None, "") else value}, ("name", "value"), as_json)
 
 
 def backup(

@@ -24,10 +24,13 @@ def serve(
     rate: Annotated[
         int, typer.Option(min=1, help="Requests a minute allowed from one address.")
     ] = limits.REQUESTS_PER_MINUTE,
+    storage: Annotated[
+        int, typer.Option(min=1, help="Megabytes of conversations that one address may add in a day.")
+    ] = limits.STORED_BYTES_PER_ADDRESS_DAY // 2**20,
 ) -> None:
     """Serve the chat page, the owner's page and the HTTP API. With no bot built, serve the starter bot."""
     from chatbot.web.access import is_loopback
-    from chatbot.web.serving import bind, server_for
+    from chatbot.web.serving import bind, listen, server_for
 
     secret = os.environ.get("CHATBOT_SECRET", "").strip()
     if secret and not (len(secret) >= limits.SECRET_MIN_CHARACTERS and secret.isascii()):
@@ -45,8 +48,8 @@ def serve(
         with progress_bar() as progress:
             site = Site(index, database, progress)
         with closing(site), suppress(KeyboardInterrupt):
-            server = server_for(create_app(site, secret, exposed, Throttle(rate)))
-            listener.listen()
+            server = server_for(create_app(site, secret, exposed, Throttle(rate, stored_bytes=storage * 2**20)))
+            listen(listener)
             url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
             lines = [f"Chat          {url}/", f"Owner's page  {url}/owner", f"API           {url}/docs"]
             if exposed:

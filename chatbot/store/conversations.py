@@ -9,44 +9,29 @@ import builtins
 import secrets
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import datetime
+from typing import Literal
 
 from chatbot import limits
 from chatbot.errors import ChatbotError, NotFoundError
-from chatbot.records import Action, Reply, digest
+from chatbot.records import Reply, digest
+from chatbot.store import activity
+from chatbot.store.activity import Day, Use
 from chatbot.store.checks import check_number, check_text
 from chatbot.store.database import Database, Row
 from chatbot.store.erasing import ERASED
+from chatbot.store.exchanges import Exchange, formats_of, giving_entry, size_of
+from chatbot.store.handoffs import Handoffs
 from chatbot.store.rows import pack, unpack
-from chatbot.store.state import as_datetime, now
+from chatbot.store.state import DAY, as_datetime, check_visitor, conversation_key, now
 
-_DAY = 86_400_000_000  # in microseconds
 _BATCH = 500
 _UNANSWERED = ("decline", "clarify")  # these wait for the owner's review
 _EXCHANGES = """
     SELECT x.number, x.message, x.reply, x.shown, x.confidence, x.entry, x.up - x.down, x.time,
-        c.name, c.visitor, x.action, x.matched, x.suggestions
+        c.name, c.visitor, x.action, x.matched, x.suggestions, x.markdown
     FROM conversations c JOIN exchanges x ON x.conversation = c.id"""
 _ONE = "(SELECT id FROM conversations WHERE visitor = ? AND name = ?)"
-
-
-@dataclass(frozen=True, slots=True)
-class Exchange:
-    """One visitor message and its outcome."""
-
-    number: int  # from 1
-    message: str
-    reply: str | None  # None unless the bot answered
-    shown: str
-    confidence: float
-    entry: int | None  # the id of the entry that gave the reply
-    feedback: int  # 1 for thumbs up, -1 for thumbs down, or 0
-    time: datetime
-    conversation: str
-    visitor: str
-    action: Action = "answer"
-    matched: str | None = None
-    suggestions: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,49 +43,56 @@ class Conversation:
     updated: datetime
 
 
-@dataclass(frozen=True, slots=True)
-class Day:
-    day: date  # in UTC
-    asked: int
-    answered: int
-    up: int
-    down: int
-
-
 class Conversations:
     def __init__(self, database: Database) -> None:
         self._db = database
+        self.handoffs = Handoffs(database)
 
-    def append(self, conversation: str, visitor: str, message: str, reply: Reply) -> int:
-        """Store an exchange, durably, and give its number. An unanswered message waits for the owner's review."""
-        key = _key(conversation, visitor)
+    def append(self, conversation: str, visitor: str, message: str, reply: Reply, tail: int = 0) -> int:
+        """Store an exchange, durably, and give its number. An unanswered message waits for the owner's review.
+
+        Until the next exchange, `ending_in` finds the conversation by `tail`.
+        """
+        key = conversation_key(conversation, visitor)
         check_text(message, "message", limits.MESSAGE_CHARACTERS)
         action = "decline" if reply.text is None and reply.action == "answer" else reply.action
-        giving = (each.entry for each in reply.candidates if reply.text in (each.text, *each.entry.wordings))
-        entry = next((each.id for each in giving), None)
+        entry = giving_entry(reply)
         with self._db.write(digest(*key)) as connection:
             time = now()
             [(conversation_id, number)] = connection.run(
-                """INSERT INTO conversations VALUES (?, ?, ?, ?, 1) ON CONFLICT (visitor, name)
-                DO UPDATE SET updated = excluded.updated, exchanges = conversations.exchanges + 1
+                """INSERT INTO conversations (id, visitor, name, updated, exchanges, size, tail)
+                VALUES (?, ?, ?, ?, 1, ?, ?) ON CONFLICT (visitor, name) DO UPDATE SET updated = excluded.updated,
+                    exchanges = conversations.exchanges + 1, size = conversations.size + excluded.size,
+                    tail = excluded.tail
                 RETURNING id, exchanges""",
-                secrets.randbits(63),
-                *key,
-                time,
+                *(secrets.randbits(63), *key, time, size_of(message, reply), tail),
             )
             connection.run(
-                "INSERT INTO exchanges VALUES (?, ?, ?, ?, ?, 0, 0, ?, ?, ?, ?, ?, ?, ?)",
-                *(conversation_id, number, time, float(reply.confidence), entry, int(action in _UNANSWERED)),
-                *(message, reply.text, None if reply.message == reply.text else reply.message),
-                *(action, reply.matched, pack(reply.suggestions)),
+                """INSERT INTO exchanges (conversation, number, time, confidence, entry, up, down, review,
+                    message, reply, shown, action, matched, suggestions, markdown)
+                VALUES (?, ?, ?, ?, ?, 0, 0, ?, ?, ?, ?, ?, ?, ?, ?)""",
+                *(conversation_id, number, time, float(reply.confidence), entry and entry.id),
+                *(int(action in _UNANSWERED), message, reply.text),
+                *(None if reply.message == reply.text else reply.message, action, reply.matched),
+                *(pack(reply.suggestions), formats_of(reply)),
             )
         return int(number)
+
+    def size(self, visitor: str) -> int:
+        """The bytes that count against a visitor's limit."""
+        query = "SELECT coalesce(sum(size), 0) FROM conversations WHERE visitor = ?"
+        return int(self._db.read(query, check_visitor(visitor))[0][0])
+
+    def ending_in(self, tail: int) -> str | None:
+        """The name of the latest conversation with this `tail`."""
+        query = "SELECT name FROM conversations WHERE tail = ? AND tail > 0 ORDER BY updated DESC LIMIT 1"
+        return next((name for (name,) in self._db.read(query, tail)), None)
 
     def recent(self, conversation: str, visitor: str, limit: int, before: int | None = None) -> list[Exchange]:
         """The last `limit` exchanges, or the last with a number below `before`, oldest first."""
         found = self._db.read(
             f"{_EXCHANGES} WHERE x.conversation = {_ONE} AND x.number < ? ORDER BY x.number DESC LIMIT ?",
-            *_key(conversation, visitor),
+            *conversation_key(conversation, visitor),
             2**62 if before is None else check_number(before, "exchange number"),
             check_number(limit, "limit"),
         )
@@ -127,7 +119,7 @@ class Conversations:
         """Record thumbs up (1), thumbs down (-1) or neither (0). Thumbs down asks for the owner's review."""
         if feedback not in (-1, 0, 1):
             raise ChatbotError("Feedback must be 1 (thumbs up), -1 (thumbs down) or 0.")
-        key = _key(conversation, visitor)
+        key = conversation_key(conversation, visitor)
         with self._db.write(digest(*key)) as connection:
             found = connection.run(
                 f"""UPDATE exchanges SET up = ?, down = ?,
@@ -141,7 +133,7 @@ class Conversations:
 
     def delete(self, conversation: str, visitor: str = "") -> None:
         """Erase a conversation's text, and take it out of the review inbox. It still counts in `activity`."""
-        key = _key(conversation, visitor)
+        key = conversation_key(conversation, visitor)
         with self._db.write(digest(*key)) as connection:
             blank = "message = '', reply = substr(reply, 1, 0), shown = NULL, matched = NULL, suggestions = ''"
             connection.run(f"UPDATE exchanges SET {blank}, entry = NULL, review = 0 WHERE conversation = {_ONE}", *key)
@@ -158,9 +150,25 @@ class Conversations:
         """
         if not 0 <= days < 100_000:
             raise ChatbotError(f"The age must be from 0 to 99,999 days, not {days}.")
-        cutoff = now() - round(days * _DAY)
+        return self._expire(days, "")
+
+    def apply_retention(self, days: int | None) -> int:
+        """`expire` by the owner's setting. It spares `exempt` conversations, and those that wait for a person."""
+        spared = "AND kept = 0 AND id NOT IN (SELECT conversation FROM handoffs WHERE handled = 0)"
+        return 0 if days == 0 else self._expire(days or limits.RETENTION_DAYS, spared)
+
+    def exempt(self) -> int:
+        """How many conversations were stored before there was a retention, and so are not subject to it."""
+        return int(self._db.read("SELECT count(*) FROM conversations WHERE kept = 1")[0][0])
+
+    def end_exemption(self) -> None:
         with self._db.write() as connection:
-            expired = connection.run("DELETE FROM conversations WHERE updated < ? RETURNING 1", cutoff)
+            connection.run("UPDATE conversations SET kept = 0 WHERE kept = 1")
+
+    def _expire(self, days: float, only: str) -> int:
+        cutoff = now() - round(days * DAY)
+        with self._db.write() as connection:
+            expired = connection.run(f"DELETE FROM conversations WHERE updated < ? {only} RETURNING 1", cutoff)
             connection.run("DELETE FROM handoffs WHERE conversation NOT IN (SELECT id FROM conversations)")
             removed = connection.run(
                 """DELETE FROM exchanges WHERE (time < ? OR message <> '') AND
@@ -197,17 +205,14 @@ class Conversations:
 
     def activity(self, days: int = 30) -> list[Day]:
         """The last `days` days on which something was asked, oldest first."""
-        found = self._db.read(
-            f"""SELECT time / {_DAY}, count(*), count(*) FILTER (WHERE action IN ('answer', 'courtesy')),
-                sum(up), sum(down)
-            FROM exchanges WHERE time >= ? GROUP BY 1 ORDER BY 1""",
-            max(0, now() // _DAY - check_number(days, "number of days") + 1) * _DAY,
-        )
-        return [Day(as_datetime(day * _DAY).date(), *map(int, counts)) for day, *counts in found]
+        return activity.by_day(self._db, days)
+
+    def entries_most(self, most: Literal["used", "disliked"], days: int = 30, limit: int = 10) -> list[Use]:
+        return activity.by_entry(self._db, days, most, limit)
 
     def list(self, visitor: str | None = "", limit: int = 100, offset: int = 0) -> builtins.list[Conversation]:
         """A visitor's conversations, or with None everyone's, the latest first."""
-        values = [] if visitor is None else [_visitor(visitor)]
+        values = [] if visitor is None else [check_visitor(visitor)]
         found = self._db.read(
             f"""SELECT c.name, c.visitor, substr(x.message, 1, 80), c.exchanges, c.updated
             FROM conversations c JOIN exchanges x ON x.conversation = c.id AND x.number = 1
@@ -217,20 +222,13 @@ class Conversations:
         return [Conversation(name, who, title, count, as_datetime(time)) for name, who, title, count, time in found]
 
 
-def _visitor(visitor: str) -> str:
-    return check_text(visitor, "visitor's id", limits.NAME_CHARACTERS, blank=True)
-
-
-def _key(conversation: str, visitor: str) -> tuple[str, str]:
-    return _visitor(visitor), check_text(conversation, "conversation's id", limits.NAME_CHARACTERS)
-
-
 def _exchange(row: Row) -> Exchange:
-    number, message, reply, shown, confidence, entry, feedback, time, name, visitor, action, matched, offered = row
+    number, message, reply, shown, confidence, entry, feedback, time, *rest = row
+    name, visitor, action, matched, offered, formats = rest
     reply = ERASED if reply == "" else reply
     return Exchange(
         *(number, message, reply, shown or reply or ERASED, confidence, entry, feedback, as_datetime(time)),
-        *(name, visitor, action, matched, unpack(offered)),
+        *(name, visitor, action, matched, unpack(offered), formats),
     )
 
 

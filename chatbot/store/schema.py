@@ -129,13 +129,14 @@ BOT = Part(
 CONVERSATIONS = Part(
     "conversations",
     {
-        "conversations": ("id", "visitor", "name", "updated", "exchanges"),
+        "conversations": ("id", "visitor", "name", "updated", "exchanges", "kept", "size", "tail"),
         "exchanges": (
             *("conversation", "number", "time", "confidence", "entry", "up", "down", "review"),
-            *("message", "reply", "shown", "action", "matched", "suggestions"),
+            *("message", "reply", "shown", "action", "matched", "suggestions", "markdown"),
         ),
         "separations": ("topic", "batch"),
         "handoffs": ("conversation", "number", "time", "address", "handled", "delivered", "attempts", "due"),
+        "sign_outs": ("pass", "expires"),
     },
     (
         (
@@ -155,7 +156,11 @@ CONVERSATIONS = Part(
             "ALTER TABLE exchanges RENAME COLUMN decline TO shown",
             *_add("exchanges", "action TEXT"),
             "ALTER TABLE exchanges ADD COLUMN matched TEXT",
-            *_add("exchanges", "suggestions TEXT"),
+            *_add("exchanges", "suggestions TEXT", "markdown"),
+            *_add("conversations", "kept", "size", "tail"),
+            "UPDATE conversations SET kept = 1",
+            "CREATE INDEX conversations_by_tail ON conversations (tail) WHERE tail > 0",
+            "CREATE TABLE sign_outs (pass INTEGER PRIMARY KEY, expires INTEGER NOT NULL)",
             "UPDATE exchanges SET action = CASE WHEN reply IS NULL THEN 'decline' ELSE 'answer' END",
             "CREATE TABLE separations (topic INTEGER PRIMARY KEY, batch INTEGER NOT NULL)",
             """CREATE TABLE handoffs (

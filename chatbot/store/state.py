@@ -1,11 +1,15 @@
-"""The single row that tells every process whether the bot has changed, and the clock of stored times."""
+"""What the store's parts share: the row that says whether the bot has changed, the settings, keys and the clock."""
 
 import secrets
 import time
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 
+from chatbot import limits
+from chatbot.store.checks import check_text
 from chatbot.store.database import Connection
+
+DAY = 86_400_000_000  # in microseconds
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +37,14 @@ class Settings:
     contact_en: str = ""  # how to reach a person
     contact_zh: str = ""
     style: str = ""  # "support" or "open". The default depends on the bot's sources
+    title_en: str = ""  # of the chat page and the widget
+    title_zh: str = ""
+    colour: str = ""  # like #0f766e
+    questions_en: str = ""  # offered in a new conversation, one a line
+    questions_zh: str = ""
+    allowed_sites: str = ""  # the origins that may frame the chat and call the visitors' API, one a line
+    webhook: str = ""  # where requests for a person are posted
+    retention_days: int | None = None  # 0 keeps conversations for ever
 
 
 SETTINGS = tuple(each.name for each in fields(Settings))
@@ -41,6 +53,15 @@ SETTINGS = tuple(each.name for each in fields(Settings))
 def advance(connection: Connection) -> None:
     """Record that served entries, the model or the settings change in this transaction."""
     connection.run("UPDATE state SET revision = revision + 1, stamp = ?", secrets.randbits(63))
+
+
+def check_visitor(visitor: str) -> str:
+    return check_text(visitor, "visitor's id", limits.NAME_CHARACTERS, blank=True)
+
+
+def conversation_key(conversation: str, visitor: str) -> tuple[str, str]:
+    """The visitor and the name by which a conversation is stored."""
+    return check_visitor(visitor), check_text(conversation, "conversation's id", limits.NAME_CHARACTERS)
 
 
 def now() -> int:

@@ -8,7 +8,7 @@ from chatbot import limits
 from chatbot.errors import ChatbotError, NotFoundError
 from chatbot.store import schema
 from chatbot.store.cases import Cases
-from chatbot.store.checks import check_text
+from chatbot.store.choices import checked_setting
 from chatbot.store.conversations import Conversations
 from chatbot.store.database import Database
 from chatbot.store.entries import Entries
@@ -81,9 +81,9 @@ class Store:
         [(least,)] = self.bot_database.read("SELECT min(trusted * small_talk) FROM sources WHERE id > 0")
         return "open" if least else "support"
 
-    def configure(self, **changes: float | str | None) -> Settings:
+    def configure(self, /, **changes: object) -> Settings:
         """Set the named fields of `Settings`. None restores a field's default."""
-        values = {name: _checked_setting(name, value) for name, value in changes.items()}
+        values = {name: checked_setting(name, value) for name, value in changes.items()}
         if values:
             with self.bot_database.write() as connection:
                 connection.run_in("DELETE FROM settings WHERE name IN ({})", values)
@@ -98,18 +98,6 @@ class Store:
             with self.bot_database.write() as connection:
                 connection.run("UPDATE state SET secret = ? WHERE secret = ''", secrets.token_urlsafe(24))
         return str(secret)
-
-
-def _checked_setting(name: str, value: object) -> float | str | None:
-    if name not in SETTINGS:
-        raise ChatbotError(f"There is no setting {name!r}. Set one of {', '.join(SETTINGS)}.")
-    if value is None:
-        return None
-    if name != "threshold":
-        return check_text(value, f"{name.partition('_')[0]} wording", limits.MESSAGE_CHARACTERS, blank=True).strip()
-    if not (isinstance(value, int | float) and 0 <= value <= 1):
-        raise ChatbotError(f"The threshold must be a number from 0 to 1, not {value!r}.")
-    return float(value)
 
 
 def is_built(bot: Database) -> bool:

@@ -56,21 +56,22 @@ class Access:
     def is_secret(self, guess: str) -> bool:
         return hmac.compare_digest(guess.strip().encode(), self.secret.encode())
 
-    def is_signed_in(self, request: HTTPConnection) -> bool:
-        match = re.fullmatch(r"([0-9]{1,12})\.[0-9a-f]+", request.cookies.get(OWNER_COOKIE, ""))
+    def pass_of(self, request: HTTPConnection) -> str | None:
+        """The request's owner's pass, if it is genuine and has not expired. It may have been signed out."""
+        match = re.fullmatch(r"([0-9]{1,12})(-[0-9a-f]+|)\.[0-9a-f]+", request.cookies.get(OWNER_COOKIE, ""))
         if not match or int(match[1]) < time.time():
-            return False
-        return hmac.compare_digest(match[0], self.owner_pass(int(match[1])))
+            return None
+        return match[0] if hmac.compare_digest(match[0], self.owner_pass(int(match[1]), match[2])) else None
 
     def sign_in(self, request: HTTPConnection, response: Response) -> None:
-        value = self.owner_pass(int(time.time()) + OWNER_SECONDS)
+        value = self.owner_pass(int(time.time()) + OWNER_SECONDS, f"-{secrets.token_hex(8)}")
         response.set_cookie(
             OWNER_COOKIE, value, max_age=OWNER_SECONDS, httponly=True, samesite="strict", secure=is_https(request)
         )
 
-    def owner_pass(self, expires: int) -> str:
-        signature = hmac.new(self.signing_key.encode(), f"{expires}:{self.secret}".encode(), "sha256")
-        return f"{expires}.{signature.hexdigest()}"
+    def owner_pass(self, expires: int, serial: str = "") -> str:
+        signature = hmac.new(self.signing_key.encode(), f"{expires}{serial}:{self.secret}".encode(), "sha256")
+        return f"{expires}{serial}.{signature.hexdigest()}"
 
 
 def is_loopback(host: str) -> bool:

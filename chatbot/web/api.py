@@ -6,10 +6,16 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel, Field
+from starlette.concurrency import run_in_threadpool
 
+from chatbot import people
 from chatbot.errors import ChatbotError, UnavailableError
+from chatbot.records import Action
+from chatbot.store import exchanges
 from chatbot.web.access import caller_of
-from chatbot.web.site import Served, reply_in_turn, site_of
+from chatbot.web.rendering import as_html
+from chatbot.web.site import Served, Site, site_of
+from chatbot.web.turns import ask_for_person, converse
 
 PageSize = Annotated[int, Query(ge=1, le=1000)]
 
@@ -24,10 +30,14 @@ class Question(BaseModel):
 
 
 class Answer(BaseModel):
-    text: str | None = Field(description="The reply, or null when the bot declines.")
-    message: str = Field(description="What to show: the reply, or the decline in the visitor's language.")
+    action: Action
+    text: str | None = Field(description="The stored reply when the action is answer, else null.")
+    message: str = Field(description="What to show, in the visitor's language.")
+    html: str = Field(description="The message, rendered and safe to insert.")
+    matched: str | None = Field(description="The stored question that was answered, for an FAQ entry.")
     confidence: float = Field(description="The probability that the best candidate is right.")
-    suggestions: list[str] = Field(description="FAQ questions to offer with a decline.")
+    suggestions: list[str] = Field(description="The questions of a clarify. Send one back, or its number, to pick it.")
+    contact: str | None = Field(description="The owner's contact text, after a handoff or a second decline in a row.")
     conversation: str
     turn: int = Field(description="The exchange's number in its conversation, from 1.")
     visitor: str | None = Field(description="A new token, if the request had none. Send it back as X-Visitor.")
@@ -49,10 +59,34 @@ class Conversation(BaseModel):
 class Exchange(BaseModel):
     turn: int
     question: str
+    action: Action
     text: str | None
     message: str
+    html: str
+    matched: str | None
+    suggestions: list[str]
     rating: int
     time: datetime
+
+    @classmethod
+    def of(cls, stored: exchanges.Exchange) -> "Exchange":
+        return cls(
+            turn=stored.number,
+            question=stored.message,
+            action=stored.action,
+            text=stored.reply,
+            message=stored.shown,
+            html=as_html(stored.parts),
+            matched=stored.matched,
+            suggestions=list(stored.suggestions),
+            rating=stored.feedback,
+            time=stored.time,
+        )
+
+
+class HandoffRequest(BaseModel):
+    conversation: str = Field(examples=["ID"])
+    address: str = Field(description="Where a person can reach the visitor.", examples=["visitor@example.com"])
 
 
 class Health(BaseModel):
@@ -69,16 +103,33 @@ def new_conversation() -> str:
 async def reply(question: Question, request: Request) -> Answer:
     """Answer a message, and store the exchange in the visitor's conversation."""
     caller, conversation = caller_of(request), question.conversation or new_conversation()
-    reply = await reply_in_turn(request, lambda bot: bot.reply(question.text, conversation, caller.visitor))
+    reply = await converse(request, question.text, conversation)
+    contact = None
+    if reply.action in ("handoff", "decline"):
+        contact = await run_in_threadpool(_contact, site_of(request), conversation, caller.visitor, reply.turn or 0)
     return Answer(
+        action=reply.action,
         text=reply.text,
         message=reply.message,
+        html=as_html(exchanges.parts_of(reply)),
+        matched=reply.matched,
         confidence=reply.confidence,
         suggestions=list(reply.suggestions),
+        contact=contact,
         conversation=conversation,
         turn=reply.turn or 0,
         visitor=caller.issued,
     )
+
+
+def _contact(site: Site, conversation: str, visitor: str, turn: int) -> str | None:
+    return people.contact_after(site.bot().conversations.recent(conversation, visitor, 2, turn + 1), site.settings())
+
+
+@router.post("/handoff", status_code=204)
+async def handoff(wanted: HandoffRequest, request: Request) -> None:
+    """Ask for a person. The request goes to the owner's review inbox and webhook, with the conversation."""
+    await ask_for_person(request, wanted.conversation, wanted.address)
 
 
 @router.post("/feedback", status_code=204)
@@ -99,10 +150,7 @@ def list_conversations(bot: Served, request: Request, limit: PageSize = 100, off
 @router.get("/conversations/{conversation}")
 def read_conversation(conversation: str, bot: Served, request: Request) -> list[Exchange]:
     """Read one of the visitor's conversations, oldest exchange first."""
-    return [
-        Exchange(turn=x.number, question=x.message, text=x.reply, message=x.shown, rating=x.feedback, time=x.time)
-        for x in bot.conversations.read(conversation, caller_of(request).visitor)
-    ]
+    return list(map(Exchange.of, bot.conversations.read(conversation, caller_of(request).visitor)))
 
 
 @router.delete("/conversations/{conversation}", status_code=204)

@@ -1,12 +1,12 @@
 """The chat page, in Gradio.
 
 Every call carries all that it needs and skips Gradio's queue, so the page outlives a restart and any server can take
-any call. The store holds the conversations; the browser remembers only which one is open.
+any call. The store holds the conversations; the browser remembers only which one is open. `static/chat.js` shows that
+a call is on its way, and repeats it if it fails.
 """
 
 import functools
-import html
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, cast
@@ -15,15 +15,18 @@ import gradio as gr
 from fastapi import FastAPI, Request
 from gradio.components import Component
 from pydantic import BaseModel, ValidationError
+from starlette.concurrency import run_in_threadpool
 
-from chatbot.errors import ChatbotError, NotFoundError
+from chatbot.errors import ChatbotError, NotFoundError, UnavailableError
 from chatbot.records import Reply
-from chatbot.store.conversations import Exchange
+from chatbot.web import transcript
 from chatbot.web.access import caller_of
 from chatbot.web.api import new_conversation
+from chatbot.web.looks import title_of
 from chatbot.web.pages import language_of, render, translate
 from chatbot.web.refusals import told
 from chatbot.web.site import Site
+from chatbot.web.turns import RepeatedError, ask_for_person, converse
 from chatbot.web.why import why_panel
 
 Updates = dict[Component, Any]
@@ -33,10 +36,14 @@ LISTED_CONVERSATIONS = 50
 THUMBS = {1: "Like", -1: "Dislike", 0: None}
 HEAD = """<link rel="icon" href="/icon.svg"><link rel="stylesheet" href="/ui/shared.css">
 <link rel="stylesheet" href="/ui/chat.css"><script src="/ui/page.js"></script>"""
-# A button in a panel names the event that it fires and the value that goes with it.
-BUTTONS = """element.addEventListener("click", (event) => {
+# A button or form in a panel names the event that it fires, and holds the value that goes with it.
+CONTROLS = """element.addEventListener("click", (event) => {
     const button = event.target.closest("button[data-event]");
     if (button) trigger(button.dataset.event, {value: button.value});
+});
+element.addEventListener("submit", (event) => {
+    event.preventDefault();
+    trigger(event.target.dataset.event, {value: event.target.elements.value.value});
 });"""
 
 
@@ -51,18 +58,19 @@ class Thumb(BaseModel):
 
 @dataclass(frozen=True)
 class View:
-    """What a browser has open: a conversation, from exchange `first` on."""
+    """What a browser has open: a conversation, from exchange `first` to `last`."""
 
     conversation: str
     first: int = 1
+    last: int | None = None
 
     @classmethod
     def parse(cls, text: str | None) -> "View":
-        conversation, _, first = (text or "").partition(" ")
-        return cls(conversation or new_conversation(), int(first[:18]) if first.isdecimal() else 1)
+        conversation, *numbers = (text or "").split(" ")
+        return cls(conversation or new_conversation(), *(int(each[:18]) for each in numbers[:2] if each.isdecimal()))
 
     def __str__(self) -> str:
-        return f"{self.conversation} {self.first}"
+        return f"{self.conversation} {self.first} {self.last}"
 
 
 def mount_chat(app: FastAPI, site: Site) -> dict[int, int]:
@@ -98,6 +106,8 @@ class ChatPage:
             self._listen(self.chat.like, self.rate, self.view)
             self._listen(self.conversations.select, self.resume)
             self._listen(self.conversations.delete, self.delete, self.view)
+            self._listen(self.prompts.submit, self.hand_off, self.view)
+            self._listen(self.masthead.select, self.load, self.view)
 
     def _lay_out(self) -> None:
         # The key is fixed so that a restart can read the value, which is of no use without the visitor's cookie.
@@ -113,102 +123,109 @@ class ChatPage:
                     render_markdown=False,
                     latex_delimiters=[],
                     buttons=[],
+                    autoscroll=False,  # it would open a long reply at its end
                     group_consecutive_messages=False,
                 )
                 self.prompts = _panel("prompts")
                 with gr.Row(elem_id="composer"):
-                    self.box = gr.Textbox(
-                        label="Message", elem_id="message", container=False, autofocus=True, max_lines=5, min_width=0
-                    )
+                    self.box = gr.Textbox(label="Message", elem_id="message", container=False, max_lines=5, min_width=0)
                     self.button = gr.Button("", elem_id="send", scale=0, min_width=0)
             with gr.Column(elem_id="reasons", min_width=0):
                 self.why = _panel("why")
 
-    def _listen(self, event: Callable[..., object], handler: Callable[..., Updates], *inputs: Component) -> None:
+    def _listen(
+        self, event: Callable[..., object], handler: Callable[..., Awaitable[Updates]], *inputs: Component
+    ) -> None:
         @functools.wraps(handler)
-        def reporting(*arguments: Any) -> Updates:
+        async def reporting(*arguments: Any) -> Updates:
             request = next(argument for argument in arguments if isinstance(argument, gr.Request))
             try:
-                return handler(*arguments)
+                return await handler(*arguments)
             except ValidationError:
-                return {self.prompts: self._prompts(request, error="The chat page makes no such call.")}
+                raise gr.Error("The chat page makes no such call.", print_exception=False) from None
             except ChatbotError as error:
-                return {self.prompts: self._prompts(request, error=told(_http(request), error))}
+                # chat.js shows the message, and by this title knows to try again.
+                title = "passing" if isinstance(error, UnavailableError) else "refused"
+                raise gr.Error(told(_http(request), error), title=title, print_exception=False) from None
 
-        outputs = [
-            self.view,
-            self.masthead,
-            self.conversations,
-            self.chat,
-            self.prompts,
-            self.box,
-            self.button,
-            self.why,
-        ]
-        event(reporting, list(inputs), outputs, queue=False, show_progress="hidden", api_visibility="private")
+        panels = [self.masthead, self.conversations, self.chat, self.prompts, self.box, self.button, self.why]
+        event(
+            reporting,
+            list(inputs),
+            [self.view, *panels],
+            queue=False,
+            trigger_mode="multiple",  # Gradio would drop a click that comes while the last is on its way
+            show_progress="hidden",
+            api_visibility="private",
+        )
 
-    def load(self, view: str | None, request: gr.Request) -> Updates:
+    async def load(self, view: str | None, request: gr.Request) -> Updates:
         language = language_of(_http(request))
-        return self._show(View.parse(view).conversation, request) | {
+        return await self._show(View.parse(view).conversation, request) | {
             self.box: gr.update(placeholder=translate(language, "Type a message")),
             self.button: gr.update(value=translate(language, "Send")),
         }
 
-    def send(self, view: str | None, text: str | None, request: gr.Request) -> Updates:
-        if not text or not text.strip():
-            return {self.box: ""}
-        return self._reply(View.parse(view).conversation, text, request) | {self.box: ""}
+    async def send(self, view: str | None, text: str | None, request: gr.Request) -> Updates:
+        shown, reply = View.parse(view), None
+        with suppress(RepeatedError):
+            reply = await converse(_http(request), text or "", shown.conversation, shown.last)
+        return await self._show(shown.conversation, request, reply)
 
-    def send_prompt(self, view: str | None, event: gr.EventData, request: gr.Request) -> Updates:
-        return self._reply(View.parse(view).conversation, Click.model_validate(event._data).value, request)
+    async def send_prompt(self, view: str | None, event: gr.EventData, request: gr.Request) -> Updates:
+        return await self.send(view, Click.model_validate(event._data).value, request)
 
-    def rate(self, view: str | None, event: gr.EventData, request: gr.Request) -> Updates:
+    async def rate(self, view: str | None, event: gr.EventData, request: gr.Request) -> Updates:
         shown, thumb = View.parse(view), Thumb.model_validate(event._data)
         feedback = 1 if thumb.liked is True else -1 if thumb.liked is False else 0
-        visitor = caller_of(_http(request)).visitor
-        self.site.bot().conversations.rate(shown.conversation, visitor, shown.first + thumb.index // 2, feedback)
-        return {self.view: str(shown)}
+        place = shown.conversation, caller_of(_http(request)).visitor, shown.first + thumb.index // 2
+        with suppress(NotFoundError):  # another tab has deleted it, which the page will now show
+            await run_in_threadpool(lambda: self.site.bot().conversations.rate(*place, feedback))
+        return await self._show(shown.conversation, request, explain=False)
 
-    def resume(self, event: gr.EventData, request: gr.Request) -> Updates:
-        return self._show(Click.model_validate(event._data).value or new_conversation(), request)
+    async def resume(self, event: gr.EventData, request: gr.Request) -> Updates:
+        return await self._show(Click.model_validate(event._data).value or new_conversation(), request)
 
-    def delete(self, view: str | None, event: gr.EventData, request: gr.Request) -> Updates:
+    async def delete(self, view: str | None, event: gr.EventData, request: gr.Request) -> Updates:
+        name, visitor = Click.model_validate(event._data).value, caller_of(_http(request)).visitor
         with suppress(NotFoundError):  # another tab got there first
-            name = Click.model_validate(event._data).value
-            self.site.bot().conversations.delete(name, caller_of(_http(request)).visitor)
-        return self._show(View.parse(view).conversation, request)
+            await run_in_threadpool(lambda: self.site.bot().conversations.delete(name, visitor))
+        return await self._show(View.parse(view).conversation, request)
 
-    def _reply(self, conversation: str, text: str, request: gr.Request) -> Updates:
-        visitor = caller_of(_http(request)).visitor
-        reply = self.site.in_turn(lambda bot: bot.reply(text, conversation, visitor)).result()
-        return self._show(conversation, request, reply)
+    async def hand_off(self, view: str | None, event: gr.EventData, request: gr.Request) -> Updates:
+        conversation = View.parse(view).conversation
+        await ask_for_person(_http(request), conversation, Click.model_validate(event._data).value)
+        return await self._show(conversation, request, explain=False)
 
-    def _show(self, conversation: str, request: gr.Request, reply: Reply | None = None) -> Updates:
-        bot, caller, language = self.site.bot(), caller_of(_http(request)), language_of(_http(request))
+    async def _show(
+        self, conversation: str, request: gr.Request, reply: Reply | None = None, explain: bool = True
+    ) -> Updates:
+        return await run_in_threadpool(self._panels, conversation, _http(request), reply, explain)
+
+    def _panels(self, conversation: str, request: Request, reply: Reply | None, explain: bool) -> Updates:
+        bot, settings = self.site.bot(), self.site.settings()
+        caller, language = caller_of(request), language_of(request)
         exchanges = bot.conversations.recent(conversation, caller.visitor, SHOWN_EXCHANGES)
-        why = ""
-        if caller.owner and exchanges:
-            history = [*bot.history(conversation, caller.visitor, exchanges[-1].number), exchanges[-1].message]
-            why = f'<div class="ui">{why_panel(bot, history, language, reply)}</div>'
         listed = bot.conversations.list(caller.visitor, LISTED_CONVERSATIONS)
-        suggestions = reply.suggestions if reply else ()
-        return {
-            self.view: str(View(conversation, exchanges[0].number if exchanges else 1)),
-            self.masthead: render("masthead.html", language, owner=caller.owner, starter=self.site.is_starter()),
+        masthead = {"title": title_of(settings, language), "owner": caller.owner, "starter": self.site.is_starter()}
+        view = View(conversation, exchanges[0].number, exchanges[-1].number) if exchanges else View(conversation, 1, 0)
+        updates: Updates = {
+            self.view: str(view),
+            self.masthead: render("masthead.html", language, **masthead),
             self.conversations: render("conversations.html", language, conversations=listed, open=conversation),
             self.chat: gr.update(
-                value=[message for exchange in exchanges for message in _messages(exchange)],
+                value=transcript.messages(exchanges),
                 feedback_value=[THUMBS[exchange.feedback] for exchange in exchanges],
-                placeholder=translate(language, "How can we help?"),
+                placeholder=transcript.greeting(settings, language),
             ),
-            self.prompts: self._prompts(request, suggestions if exchanges else self.site.examples(), bool(exchanges)),
-            self.why: why,
+            self.prompts: transcript.prompts(self.site, exchanges, language),
         }
-
-    def _prompts(
-        self, request: gr.Request, questions: Sequence[str] = (), declined: bool = False, error: str = ""
-    ) -> str:
-        return render("prompts.html", language_of(_http(request)), questions=questions, declined=declined, error=error)
+        if not (caller.owner and exchanges):
+            updates[self.why] = ""
+        elif explain:
+            history = [*bot.history(conversation, caller.visitor, exchanges[-1].number), exchanges[-1].message]
+            updates[self.why] = f'<div class="ui">{why_panel(bot, history, language, reply)}</div>'
+        return updates
 
 
 def _http(request: gr.Request) -> Request:
@@ -216,12 +233,4 @@ def _http(request: gr.Request) -> Request:
 
 
 def _panel(name: str) -> gr.HTML:
-    return gr.HTML("", elem_id=name, js_on_load=BUTTONS, apply_default_css=False)
-
-
-def _messages(exchange: Exchange) -> list[dict[str, object]]:
-    # With Markdown off Gradio still renders HTML, and it would strip the indentation of a plain string.
-    return [
-        {"role": "user", "content": {"type": "text", "text": html.escape(exchange.message)}},
-        {"role": "assistant", "content": {"type": "text", "text": html.escape(exchange.shown)}},
-    ]
+    return gr.HTML("", elem_id=name, js_on_load=CONTROLS, apply_default_css=False)

@@ -14,7 +14,8 @@ from starlette.responses import Response
 
 from chatbot import limits
 from chatbot.errors import ChatbotError, NotFoundError
-from chatbot.web.site import reply_in_turn
+from chatbot.records import Action, Reply
+from chatbot.web.turns import relay
 
 MODEL = "chatbot"
 
@@ -22,17 +23,45 @@ router = APIRouter(prefix="/v1", tags=["OpenAI-compatible"])
 
 
 class TextPart(BaseModel):
-    type: Literal["text"]
+    type: Literal["text", "input_text", "output_text"]
     text: str
+
+
+class OtherPart(BaseModel):
+    type: Literal["image_url", "refusal", "input_image", "input_audio", "input_file", "file"] = Field(
+        description="These are ignored, and never fetched."
+    )
 
 
 class Message(BaseModel):
     role: Literal["user", "assistant", "system", "developer", "tool", "function"]
-    content: str | list[TextPart] | None = None
+    content: str | list[TextPart | OtherPart] | None = None
 
     @property
     def text(self) -> str:
-        return "\n".join(part.text for part in self.content) if isinstance(self.content, list) else self.content or ""
+        if not isinstance(self.content, list):
+            return self.content or ""
+        return "\n".join(part.text for part in self.content if isinstance(part, TextPart))
+
+
+class Outcome(BaseModel):
+    """The fields that this server adds to OpenAI's."""
+
+    answered: bool = Field(description="True when the content is a stored reply.")
+    action: Action
+    matched: str | None
+    suggestions: list[str]
+    confidence: float
+
+    @classmethod
+    def of(cls, reply: Reply) -> "Outcome":
+        return Outcome(
+            answered=reply.text is not None,
+            action=reply.action,
+            matched=reply.matched,
+            suggestions=list(reply.suggestions),
+            confidence=reply.confidence,
+        )
 
 
 class StreamOptions(BaseModel):
@@ -63,15 +92,13 @@ class Usage(BaseModel):
     total_tokens: int = 0
 
 
-class Completion(BaseModel):
+class Completion(Outcome):
     id: str
     object: Literal["chat.completion"] = "chat.completion"
     created: int
     model: str = MODEL
     choices: list[Choice]
     usage: Usage = Field(default=Usage(), description="Always zero: no tokens are generated.")
-    answered: bool = Field(description="False when the content is a decline.")
-    confidence: float
 
 
 class Model(BaseModel):
@@ -88,15 +115,13 @@ class Models(BaseModel):
 
 @router.post("/chat/completions", response_model=Completion)
 async def chat_completion(wanted: CompletionRequest, request: Request) -> Completion | Response:
-    """Answer the last message. Nothing is stored, and sampling options are ignored."""
-    history = _history(wanted.messages)
-    reply = await reply_in_turn(request, lambda bot: bot.answer(history))
+    """Answer the last message, and store that exchange for the owner. Sampling options are ignored."""
+    reply, _ = await relay(request, history_of(wanted.messages))
     completion = Completion(
         id=f"chatcmpl-{secrets.token_hex(12)}",
         created=int(time.time()),
         choices=[Choice(message=Message(role="assistant", content=reply.message))],
-        answered=reply.text is not None,
-        confidence=reply.confidence,
+        **Outcome.of(reply).model_dump(),
     )
     if not wanted.stream:
         return completion
@@ -120,7 +145,7 @@ async def model(name: str) -> Model:
     return Model()
 
 
-def _history(messages: list[Message]) -> list[str]:
+def history_of(messages: list[Message]) -> list[str]:
     spoken = [message for message in messages if message.role in ("user", "assistant")]
     if not spoken or spoken[-1].role != "user" or not spoken[-1].text.strip():
         raise ChatbotError("End the messages with one from the user that has some text.")
@@ -128,9 +153,13 @@ def _history(messages: list[Message]) -> list[str]:
     return ["\n".join(message.text for message in run) for _, run in speakers]
 
 
+def words_of(text: str) -> list[str]:
+    return re.findall(r"\S+\s*|\s+", text)
+
+
 def _chunks(completion: Completion, with_usage: bool) -> Iterator[dict[str, object]]:
     head = completion.model_dump(exclude={"choices", "usage"}) | {"object": "chat.completion.chunk"}
-    words = re.findall(r"\S+\s*|\s+", completion.choices[0].message.text)
+    words = words_of(completion.choices[0].message.text)
     for delta in ({"role": "assistant", "content": ""}, *({"content": word} for word in words), {}):
         yield head | {"choices": [{"index": 0, "delta": delta, "finish_reason": None if delta else "stop"}]}
     if with_usage:

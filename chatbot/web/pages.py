@@ -10,13 +10,16 @@ from starlette.requests import HTTPConnection
 from starlette.responses import HTMLResponse
 
 Language = Literal["en", "zh"]
+LANGUAGES: tuple[Language, ...] = ("en", "zh")
 
 FOLDER = Path(__file__).parent
 LANGUAGE_COOKIE = "chatbot_language"  # set by the switch in static/page.js
+LANGUAGE_HEADER = "X-Language"  # sent by the chat page, which may have no cookies in a frame
 
 
 def language_of(request: HTTPConnection) -> Language:
-    wanted = request.cookies.get(LANGUAGE_COOKIE) or request.headers.get("accept-language", "")
+    chosen = request.headers.get(LANGUAGE_HEADER) or request.cookies.get(LANGUAGE_COOKIE)
+    wanted = chosen or request.headers.get("accept-language", "")
     return "zh" if wanted.lower().startswith("zh") else "en"
 
 

@@ -32,6 +32,10 @@ class Operation:
     gives: str
     example: str | None
 
+    @property
+    def writes(self) -> bool:
+        return self.method != "GET" and self.path != "/api/suggestions"
+
 
 @router.get("/docs")
 def docs(request: Request) -> HTMLResponse:
@@ -80,4 +84,4 @@ def _type(schema: Schema) -> str:
         return " | ".join(map(_type, schema["anyOf"]))
     if "enum" in schema or "const" in schema:
         return " | ".join(map(json.dumps, schema.get("enum") or [schema["const"]]))
-    return f"list of {_type(schema['items'])}" if "items" in schema else str(schema["type"])
+    return f"list of {_type(schema['items'])}" if "items" in schema else str(schema.get("type", "any"))

@@ -16,8 +16,9 @@ logger = logging.getLogger(__name__)
 class RefusedError(ChatbotError):
     """A refusal that only makes sense over HTTP."""
 
-    def __init__(self, status: int, message: str) -> None:
+    def __init__(self, status: int, message: str, retry_after: int = 1) -> None:
         super().__init__(message)
+        self.retry_after = retry_after  # seconds
         self.status = status
 
 
@@ -61,7 +62,7 @@ def refusal(request: HTTPConnection, error: ChatbotError) -> Response:
         cause = Cause(message=told(request, error), type=HTTPStatus(status).name.lower())
         response = JSONResponse(Refusal(error=cause).model_dump(), status)
     if status in (429, 503):
-        response.headers["Retry-After"] = "1"
+        response.headers["Retry-After"] = str(error.retry_after if isinstance(error, RefusedError) else 1)
     if status == 401:
         response.headers["WWW-Authenticate"] = "Bearer"
     return response

@@ -9,12 +9,13 @@ from starlette.responses import Response
 from starlette.staticfiles import StaticFiles
 
 from chatbot.errors import ChatbotError
-from chatbot.web import api, completions, reference
+from chatbot.web import api, completions, reference, responses, widget
 from chatbot.web.access import Access
 from chatbot.web.chat import mount_chat
 from chatbot.web.gate import Gate
+from chatbot.web.looks import Dressing
 from chatbot.web.owner import api as owner_api
-from chatbot.web.owner import entries, files, insight, review, settings, settings_api, waiting
+from chatbot.web.owner import entries, files, handoffs, insight, review, settings, settings_api, waiting
 from chatbot.web.pages import FOLDER, render
 from chatbot.web.refusals import Refusal, RefusedError, refusal
 from chatbot.web.site import Site
@@ -39,16 +40,16 @@ def create_app(site: Site, secret: str | None = None, exposed: bool = False, thr
         redoc_url=None,
         exception_handlers=dict.fromkeys((ChatbotError, RequestValidationError, HTTPException), _refuse),
     )
-    app.state.site = site
     app.state.access = access = Access(secret or site.store.secret(), site.store.secret(), exposed)
-    app.state.throttle = throttle = throttle or Throttle()
-    for module in (api, completions, owner_api, settings_api, reference):
+    for module in (api, completions, responses, owner_api, settings_api, reference, widget):
         app.include_router(module.router)
-    for module in (files, entries, review, waiting, insight, settings):
+    app.include_router(handoffs.api)
+    for module in (files, entries, review, handoffs, waiting, insight, settings):
         app.include_router(module.router, prefix="/owner", include_in_schema=False)
     app.add_route("/icon.svg", lambda request: Response(render("icon.html", "en"), media_type="image/svg+xml"))
+    app.add_middleware(Dressing)
     app.mount("/ui", StaticFiles(directory=FOLDER / "static"))
-    return Gate(app, access, throttle, mount_chat(app, site))
+    return Gate(app, site, access, throttle or Throttle(), mount_chat(app, site))
 
 
 async def _refuse(request: Request, error: Exception) -> Response:

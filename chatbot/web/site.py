@@ -4,19 +4,25 @@ import asyncio
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Request
 
 from chatbot import starter
 from chatbot.bot import Bot
-from chatbot.errors import NotFoundError
-from chatbot.records import Progress, Reply, no_progress
+from chatbot.errors import NotFoundError, UnavailableError
+from chatbot.records import Progress, no_progress
+from chatbot.store.state import Settings
 from chatbot.store.store import Store, is_built
+from chatbot.web.chores import Chores
 from chatbot.web.jobs import Job
+from chatbot.web.refusals import RefusedError
 
 EXAMPLES = 4
+
+T = TypeVar("T")
 
 
 class Site:
@@ -30,6 +36,8 @@ class Site:
         self._replies = ThreadPoolExecutor(1, "replies")
         self._starter = not is_built(self.store.bot_database)
         self._bot = _open_starter(index / "starter", progress) if self._starter else Bot.open(index, database)
+        self._settings = self._bot.store.settings()
+        self._chores = Chores(lambda: self.bot().store)
 
     def bot(self) -> Bot:
         """Looks for the user's bot at each call, since any process may build it."""
@@ -40,7 +48,7 @@ class Site:
                     self._bot, self._starter = Bot.open(self.index, self.database), False
         return self._bot
 
-    def in_turn(self, ask: Callable[[Bot], Reply]) -> Future[Reply]:
+    def in_turn(self, ask: Callable[[Bot], T]) -> Future[T]:
         """Queue a reply. The bot gives one at a time anyway, and on one thread it keeps one set of warm buffers."""
         return self._replies.submit(lambda: ask(self.bot()))
 
@@ -48,10 +56,19 @@ class Site:
         self.bot()
         return self._starter
 
-    def examples(self) -> list[str]:
+    def settings(self) -> Settings:
+        """The last that were read, while the database is away: the page still opens, and says so."""
+        with suppress(UnavailableError):
+            self._settings = self.bot().store.settings()
+        return self._settings
+
+    def examples(self, language: str) -> list[str]:
+        if chosen := getattr(self.settings(), f"questions_{language}"):
+            return list(chosen.splitlines())
         return list(starter.EXAMPLES) if self.is_starter() else self.bot().examples(EXAMPLES)
 
     def close(self) -> None:
+        self._chores.stop()
         self._replies.shutdown(cancel_futures=True)
         self._bot.close()
         self.store.close()
@@ -69,13 +86,25 @@ def _open_starter(folder: Path, progress: Progress) -> Bot:
 
 
 def site_of(request: Request) -> Site:
-    site: Site = request.app.state.site
+    site: Site = request.scope["site"]
     return site
 
 
-async def reply_in_turn(request: Request, ask: Callable[[Bot], Reply]) -> Reply:
-    """Waits without holding a thread, so a long queue starves no other route."""
-    return await asyncio.wrap_future(site_of(request).in_turn(ask))
+async def reply_in_turn(request: Request, ask: Callable[[Bot], T]) -> T:
+    """Waits without holding a thread. If the client leaves before its turn, nothing is computed."""
+    leaving = asyncio.ensure_future(request.receive())  # the body is read, so only a disconnection can follow
+    await asyncio.sleep(0)
+    try:
+        if not leaving.done():
+            job = site_of(request).in_turn(ask)
+            answer = asyncio.wrap_future(job)
+            either: list[asyncio.Future[Any]] = [answer, leaving]
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+            if not job.cancel():
+                return await answer
+        raise RefusedError(408, "The client left before its turn.")
+    finally:
+        leaving.cancel()
 
 
 def _served(request: Request) -> Bot:

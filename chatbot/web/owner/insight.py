@@ -15,7 +15,7 @@ from chatbot.errors import ChatbotError, NotFoundError
 from chatbot.evaluation.case_files import require_cases
 from chatbot.evaluation.suite import expected_entry
 from chatbot.records import Progress
-from chatbot.store.conversations import Day
+from chatbot.store.activity import Day
 from chatbot.web.owner.forms import Number, OwnerRoute, Text, go, progress_of, save_uploads, show
 from chatbot.web.pages import language_of
 from chatbot.web.site import Served, site_of
@@ -42,7 +42,9 @@ def activity(request: Request, bot: Served, days: Annotated[int, Query(ge=1, le=
     active = {day.day: day for day in bot.conversations.activity(days)}
     today = datetime.now(UTC).date()
     dates = (today - timedelta(ago) for ago in reversed(range(days)))
-    return show(request, "activity", "activity.html", days=[active.get(date, Day(date, 0, 0, 0, 0)) for date in dates])
+    used, disliked = bot.conversations.entries_most("used", days), bot.conversations.entries_most("disliked", days)
+    values = {"used": used, "disliked": disliked, "entries": bot.entries.find([each.entry for each in used + disliked])}
+    return show(request, "activity", "activity.html", days=[active.get(date, Day(date)) for date in dates], **values)
 
 
 @dataclass(frozen=True)

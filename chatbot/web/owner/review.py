@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request
 from starlette.responses import Response
 
-from chatbot import review
+from chatbot import people, review
 from chatbot.bot import Bot
 from chatbot.errors import ChatbotError, NotFoundError
 from chatbot.records import Reply
@@ -56,7 +56,13 @@ def inbox(request: Request, bot: Served, offset: Offset = 0) -> Response:
     replies = bot.answer_all([*turns, item.question] for item, turns in zip(shown, earlier, strict=True))
     lessons = [_lesson(bot, *each) for each in zip(shown, earlier, replies, strict=True)]
     counts = {"waiting": len(items.asked), "held": bot.entries.counts().held}
-    return show(request, "review", "review.html", inbox=items, lessons=lessons, offset=offset, size=PAGE, **counts)
+    handoffs = [] if offset else bot.conversations.handoffs.waiting()
+    asking = {
+        "handoffs": handoffs,
+        "transcripts": [(each, people.transcript(bot.store, each)) for each in handoffs[:PAGE]],
+    }
+    values = {"inbox": items, "lessons": lessons, "offset": offset, "size": PAGE, **counts, **asking}
+    return show(request, "review", "review.html", **values)
 
 
 @router.post("/teach")

@@ -4,7 +4,6 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body
 
-from chatbot.store.choices import checked_setting
 from chatbot.store.state import Settings
 from chatbot.web.site import Served
 
@@ -20,4 +19,4 @@ def read_settings(bot: Served) -> Settings:
 @router.patch("")
 def change_settings(changes: Annotated[dict[str, object], Body()], bot: Served) -> Settings:
     """Set the fields of Settings that are given. Null restores a default."""
-    return bot.store.configure(**{name: checked_setting(name, value) for name, value in changes.items()})
+    return bot.store.configure(**changes)

@@ -1,0 +1,327 @@
+"""What a bot on a public site needs of the server: other origins, people, other clients, fairness and bounds."""
+
+import json
+import shutil
+import socket
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import openai
+import pytest
+from standardwebhooks import Webhook
+from web_support import BEARER, OFF_TOPIC, SECRET, build_shop, local_site, serving
+
+from chatbot import limits, people, review
+from chatbot.errors import ChatbotError
+from chatbot.records import Candidate, Entry, Reply
+from chatbot.store.exchanges import Part, parts_of
+from chatbot.store.state import DAY, now
+from chatbot.store.store import Store
+from chatbot.web.rendering import as_html
+from chatbot.web.serving import bind, listen
+from chatbot.web.throttle import Throttle, network_of
+
+DECLINE = Reply(None, "No answer.", 0.0, (), action="decline")
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    return build_shop(tmp_path_factory.mktemp("site"))
+
+
+@pytest.fixture
+def index(shop, tmp_path):
+    return shutil.copytree(shop, tmp_path / "index")
+
+
+@pytest.fixture
+def server(index):
+    with serving(index, exposed=True) as running:
+        yield running
+
+
+def ask(client, text, conversation="c"):
+    return client.post("/api/reply", json={"text": text, "conversation": conversation})
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+@pytest.mark.parametrize(
+    ("text", "markdown", "expected"),
+    [
+        ("edit __init__.py <b>\nnow", False, '<p class="plain">edit __init__.py &lt;b&gt;<br>now</p>'),
+        (
+            "请看https://a.example/x吧",
+            False,
+            '<p class="plain">请看<a href="https://a.example/x">https://a.example/x</a>吧</p>',
+        ),
+        ("At www.example.com.", True, '<p>At <a href="https://www.example.com">www.example.com</a>.</p>'),
+        ("**Press** <Enter>", True, "<p><strong>Press</strong> &lt;Enter&gt;</p>"),
+        ("![map](https://a.example/m.png)", True, '<p><a href="https://a.example/m.png">map</a></p>'),
+        ("[a](/owner) [b](ftp://a.example)", True, "<p><a>a</a> <a>b</a></p>"),
+        ("[a](javascript:go()) <img src=x>", True, "<p>[a](javascript:go()) &lt;img src=x&gt;</p>"),
+    ],
+)
+def test_rendering(text, markdown, expected):
+    assert as_html([Part(text, markdown)]).replace(' target="_blank" rel="noopener noreferrer"', "") == expected
+
+
+def test_each_of_two_replies_keeps_its_own_format(index):
+    entries = [Entry(("a",), "**a**", markdown=True), Entry(("b",), "__b__")]
+    candidates = tuple(Candidate(entry, 0.9, 1, 0, 0) for entry in entries)
+    reply = Reply("**a**", "**a**\n\n__b__", 0.9, candidates)
+    with Store.open(index) as store:
+        store.conversations.append("c", "", "a and b", reply)
+        assert store.conversations.read("c")[0].parts == parts_of(reply) == [Part("**a**", True), Part("__b__")]
+
+
+def test_ask_prints_no_terminal_escape(index, command):
+    with Store.open(index) as store:
+        store.entries.add("What colour is it?", "\x1b[31mRed\x9b\x07\r\n\tall over")
+    for flags in ([], ["--json"]):
+        _, printed = command("ask", "What colour is it?", "--index", index, *flags)
+        assert "Red" in printed
+        assert not set(printed) & set("\x1b\x9b\x07\r")
+    assert json.loads(printed)["text"].startswith("\x1b[31mRed\x9b")
+
+
+def test_settings_are_tidied_or_refused(index):
+    with Store.open(index) as store:
+        saved = store.configure(colour="FC0", allowed_sites="Shop.example.com/, http://localhost:80 *.a.example:8443")
+        assert saved.colour == "#ffcc00"
+        assert saved.allowed_sites.split() == [
+            "https://shop.example.com",
+            "http://localhost",
+            "https://*.a.example:8443",
+        ]
+        wrong = {"colour": "red;}", "allowed_sites": "a.example; script-src *", "webhook": "file:///a", "style": "x"}
+        for name, value in (wrong | {"retention_days": 1.5, "title_en": "a" * 81, "questions_zh": "问\n" * 9}).items():
+            with pytest.raises(ChatbotError):
+                store.configure(**{name: value})
+        assert store.settings() == saved
+
+
+def test_an_allowed_site_calls_only_the_visitors_routes_and_never_with_cookies(server):
+    server.site.store.configure(allowed_sites="https://*.shop.example")
+    client = server.client()
+    client.post("/owner/sign-in", data={"secret": SECRET})
+    ask(client, "When do you close?")
+    ours = {"Origin": "https://www.shop.example", "Sec-Fetch-Site": "same-site"}
+    listed = client.get("/api/conversations", headers=ours)
+    assert (listed.json(), listed.headers["access-control-allow-origin"]) == ([], ours["Origin"])
+    assert client.options("/v1/responses", headers=ours).status_code == 204
+    for path in ("/api/entries", "/api/handoffs", "/owner", "/owner/sign-in"):
+        for answer in (client.get(path, headers=ours), client.options(path, headers=ours)):
+            assert (answer.status_code, answer.headers.get("access-control-allow-origin")) == (403, None)
+    for origin in ("https://www.shop.example.org", "https://myshop.example", "http://www.shop.example", "null"):
+        assert client.get("/api/conversations", headers={"Origin": origin}).status_code == 403
+    assert "frame-ancestors 'none'" in client.get("/owner").headers["content-security-policy"]
+
+
+def test_a_signed_out_cookie_is_refused_by_every_server_and_other_sign_ins_last(server, index):
+    leaving, staying = server.client(), server.client()
+    for client in (leaving, staying):
+        client.post("/owner/sign-in", data={"secret": SECRET})
+    copied = dict(leaving.cookies)
+    leaving.post("/owner/sign-out")
+    with serving(index, exposed=True) as other:
+        statuses = [
+            other.client(cookies=each).get("/api/entries").status_code for each in (copied, dict(staying.cookies))
+        ]
+    assert statuses == [401, 200]
+
+
+def test_a_request_for_a_person_is_posted_signed_and_retried_after_a_restart(index, monkeypatch):
+    monkeypatch.setattr("chatbot.web.chores.PAUSE_SECONDS", 0.02)
+    posts, statuses = [], [500, 204]
+
+    def receive(request):
+        posts.append((request.rfile.read(int(request.headers["content-length"])), dict(request.headers)))
+        return statuses.pop(0), ""
+
+    with local_site(receive) as hook:
+        with serving(index, exposed=True) as server:
+            server.site.store.configure(webhook=hook, contact_en="Ring us.")
+            client, wanted = server.client(), {"conversation": "c", "address": "pat@example.com"}
+            assert [ask(client, text).json()["contact"] for text in (OFF_TOPIC, "why is the sea salty")] == [
+                None,
+                "Ring us.",
+            ]
+            assert server.client().post("/api/handoff", json=wanted).status_code == 404
+            assert [client.post("/api/handoff", json=wanted).status_code for _ in range(2)] == [204, 204]
+            eventually(lambda: posts)
+        monkeypatch.setattr("chatbot.store.handoffs.now", lambda: now() + 60 * 10**6)
+        with serving(index, exposed=True) as server:
+            owner = server.client(headers=BEARER)
+            eventually(lambda: owner.get("/api/handoffs").json()[0]["delivered"])
+            first, second = (Webhook(people.webhook_secret(server.site.store)).verify(*post) for post in posts)
+            assert (first, posts[0][1]["webhook-id"]) == (second, posts[1][1]["webhook-id"])
+            assert (first["data"]["address"], first["data"]["transcript"][0]["question"]) == (
+                wanted["address"],
+                OFF_TOPIC,
+            )
+            [waiting] = owner.get("/api/handoffs").json()
+            path = f"/api/handoffs/{waiting['id']}/handled"
+            assert [owner.post(path, json={"address": each}).status_code for each in ("old", wanted["address"])] == [
+                404,
+                204,
+            ]
+            assert owner.get("/api/handoffs").json() == []
+
+
+def test_the_openai_routes_reach_review_with_their_context_and_ignore_pictures(server):
+    client, bot = openai.OpenAI(base_url=f"{server.url}/v1", api_key="any", max_retries=0), server.site.bot()
+    picture = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
+    messages = [{"role": "user", "content": [picture, {"type": "text", "text": "When do you close?"}]}]
+    said = client.chat.completions.create(model="chatbot", messages=messages).choices[0].message.content
+    answer = {"role": "assistant", "content": [{"type": "text", "text": said}, {"type": "refusal", "refusal": "No."}]}
+    client.chat.completions.create(
+        model="chatbot", messages=[*messages, answer, {"role": "user", "content": OFF_TOPIC}]
+    )
+    [item] = review.inbox(bot).unanswered
+    assert (item.question, review.history_of(bot, item)) == (OFF_TOPIC, ["When do you close?", "We close at 5pm."])
+    assert [sum(getattr(day, name) for day in bot.conversations.activity()) for name in ("answered", "declined")] == [
+        1,
+        1,
+    ]
+    assert server.client().get(f"/api/conversations/{item.exchanges[0].conversation}").status_code == 404
+
+
+def test_the_openai_client_uses_responses_whole_streamed_and_chained(server):
+    client = openai.OpenAI(base_url=f"{server.url}/v1", api_key="any", max_retries=0)
+    first = client.responses.create(model="chatbot", input="I want a tent", instructions="Talk about kayaks.")
+    openai.types.responses.Response.model_validate(first.model_dump())
+    with client.responses.stream(model="chatbot", input="how much?", previous_response_id=first.id) as stream:
+        deltas = [event.delta for event in stream if event.type == "response.output_text.delta"]
+        assert "".join(deltas) == stream.get_final_response().output_text == "12 a day"
+    branch = client.responses.create(model="chatbot", input="how much?", previous_response_id=first.id)
+    whole = [{"role": "user", "content": "I want a tent"}, *first.output, {"role": "user", "content": "how much?"}]
+    assert branch.output_text == client.responses.create(model="chatbot", input=whole).output_text == "12 a day"
+    with pytest.raises(openai.NotFoundError):
+        client.responses.create(model="chatbot", input="hi", previous_response_id=f"{first.id[:34]}2{first.id[35:]}")
+
+
+@pytest.mark.parametrize("responses", [False, True])
+def test_langchain_chats_over_both_protocols(server, responses, monkeypatch):
+    monkeypatch.setenv("LANGSMITH_TRACING_V2", "false")
+    from langchain_openai import ChatOpenAI
+
+    model = ChatOpenAI(model="chatbot", base_url=f"{server.url}/v1", api_key="any", use_responses_api=responses)
+    history = [("system", "Be brief."), ("user", "I want a kayak")]
+    history += [model.invoke(history), ("user", "how much?")]
+    assert "".join(chunk.text for chunk in model.stream(history)) == "30 a day"
+
+
+def test_activity_counts_each_action_and_ranks_entries(server):
+    client, chats = server.client(), server.site.store.conversations
+    for text in ("When do you close?", "When do you close?", "Can I bring my dog?"):
+        ask(client, text)
+    client.post("/api/feedback", json={"conversation": "c", "turn": 3, "rating": -1})
+    for action in ("clarify", "handoff", "handoff", "courtesy"):
+        chats.append("d", "", "hm", Reply(None, "Well.", 0, (), action=action))
+    names = ("asked", "answered", "clarified", "handed_off", "declined")
+    assert [sum(getattr(day, name) for day in chats.activity()) for name in names] == [7, 3, 1, 2, 0]
+    used, disliked = server.client(headers=BEARER).get("/owner/activity").text.split('id="disliked"')
+    assert used.index("When do you close?") < used.index("Can I bring my dog?")
+    assert ("Can I bring my dog?" in disliked, "When do you close?" in disliked) == (True, False)
+
+
+def test_a_visitor_and_an_address_can_store_only_so_much(index, monkeypatch):
+    monkeypatch.setattr(limits, "VISITOR_BYTES", 3000)
+    long = "When do you close? " * 200
+    with serving(index, exposed=True, throttle=Throttle(stored_bytes=10_000)) as server:
+        client = server.client()
+        assert [ask(client, long, name).status_code for name in "ab"] == [200, 413]
+        client.delete("/api/conversations/a")
+        assert [ask(each, long).status_code for each in (client, server.client(), server.client())] == [200, 200, 429]
+        assert ask(server.client(headers={"X-Forwarded-For": "192.0.2.1"}), long).status_code == 200
+        assert client.post("/v1/responses", json={"input": "When do you close?"}).json()["answered"]
+        assert len(server.site.store.conversations.list(None)) == 3
+
+
+def test_retention_spares_what_came_before_the_upgrade_and_what_waits_for_a_person(tmp_path, monkeypatch):
+    index = shutil.copytree(Path(__file__).parent / "data" / "format-1-shop", tmp_path / "index")
+    with Store.open(index) as store:
+        chats = store.conversations
+        old = len(chats.list(None))
+        for name in ("new", "waiting"):
+            chats.append(name, "v", "hm", DECLINE)
+        chats.handoffs.request("waiting", "v", "pat@example.com")
+        assert (chats.exempt(), chats.apply_retention(None)) == (old, 0)
+        monkeypatch.setattr("chatbot.store.conversations.now", lambda: now() + 1000 * DAY)
+        assert [chats.apply_retention(days) for days in (0, 2000, None, 1)] == [0, 0, 1, 0]
+        chats.end_exemption()
+        assert chats.apply_retention(1) == old > 0
+        assert [each.name for each in chats.list(None)] == ["waiting"]
+
+
+def test_a_server_applies_the_retention(index, monkeypatch):
+    monkeypatch.setattr("chatbot.web.chores.PAUSE_SECONDS", 0.02)
+    with Store.open(index) as store:
+        with monkeypatch.context() as then:
+            then.setattr("chatbot.store.conversations.now", lambda: now() - 400 * DAY)
+            store.conversations.append("old", "v", "hm", DECLINE)
+        store.conversations.append("new", "v", "hm", DECLINE)
+        with serving(index):
+            eventually(lambda: [each.name for each in store.conversations.list(None)] == ["new"])
+
+
+def connect(server):
+    return socket.create_connection(("127.0.0.1", urlsplit(server.url).port), 60)
+
+
+def test_a_newcomer_is_served_ahead_of_a_busy_addresss_backlog_and_leavers_are_not_served(index):
+    throttle, go_on = Throttle(open_in_all=12), threading.Event()
+    with serving(index, exposed=True, throttle=throttle) as server, ThreadPoolExecutor(13) as pool:
+        server.site.in_turn(lambda bot: go_on.wait(60))
+        with connect(server) as leaver:
+            leaver.sendall(b'POST /api/reply HTTP/1.1\r\nHost: a\r\nContent-Length: 15\r\n\r\n{"text":"left"}')
+            eventually(lambda: throttle.waiting() == 1)
+        eventually(lambda: throttle.waiting() == 0)
+        asked = [pool.submit(ask, server.client(), "busy") for _ in range(12)]
+        eventually(lambda: throttle.waiting() == 12)
+        assert ask(server.client(), "busy").status_code == 503
+        asked.append(pool.submit(ask, server.client(headers={"X-Forwarded-For": "192.0.2.1"}), "newcomer"))
+        eventually(lambda: throttle.waiting() == 13)
+        go_on.set()
+        assert {each.result().status_code for each in asked} == {200}
+        served = [each.title for each in reversed(server.site.store.conversations.list(None))]
+        assert (len(served), served.index("newcomer") <= limits.REQUESTS_AT_WORK_PER_ADDRESS + 1) == (13, True)
+    assert network_of("2001:db8::1") == network_of("2001:db8::2") != network_of("2001:db8:0:1::1")
+
+
+def is_closed(connection):
+    with suppress(ConnectionError):
+        return connection.recv(1) == b""
+    return True
+
+
+def test_slow_headers_are_dropped_and_cannot_use_up_the_connections(server, monkeypatch):
+    monkeypatch.setattr(limits, "OPEN_CONNECTIONS", 5)
+    monkeypatch.setattr(limits, "HEADER_SECONDS", 600)
+    with ExitStack() as stack:
+        slow = [stack.enter_context(connect(server)) for _ in range(5)]
+        for each in slow:
+            each.sendall(b"GET / HTTP/1.1\r\nHo")
+        assert ask(server.client(), "When do you close?").status_code == 200
+        assert is_closed(slow[0])
+    monkeypatch.setattr(limits, "HEADER_SECONDS", 0.2)
+    with connect(server) as late:
+        late.sendall(b"GET / HTTP/1.1\r\nHo")
+        assert is_closed(late)
+
+
+def test_a_port_taken_while_the_models_load_is_reported_as_that():
+    with bind("127.0.0.1", 0) as first, bind("127.0.0.1", first.getsockname()[1]) as second:
+        listen(first)
+        with pytest.raises(ChatbotError, match="is in use"):
+            listen(second)
