@@ -13,7 +13,7 @@ from chatbot.models import runtime
 from chatbot.models.model import Model, read_folder, shipped_name
 from chatbot.recall.library import Library
 from chatbot.records import Entry, Kind, Progress, Source
-from chatbot.reporting import BuildReport, summarise
+from chatbot.reporting import BuildReport, place_options, summarise
 from chatbot.serving import SHIPPED_FILE, build_lock, cache_folder, fingerprint, keep_private, model_files, tidy_cache
 from chatbot.store.differences import Import
 from chatbot.store.importing import Scope
@@ -48,7 +48,9 @@ def build(
             raise ChatbotError(f"Cannot write in {index}: {error.strerror}. Choose another --index.") from None
         store = stack.enter_context(Store.open(index, database, create=True))
         keep_private(index)
-        return _Build(store, index, sources, progress, scope).run(model, minutes)
+        report = _Build(store, index, sources, progress, scope).run(model, minutes)
+    report.place = place_options(index, database)
+    return report
 
 
 class _Build:

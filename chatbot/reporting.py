@@ -57,8 +57,11 @@ def describe_changes(changes: Import, in_full: bool) -> list[str]:
     return lines + _some(list(map(_conflict, changes.conflicts)), 0, most)
 
 
-def describe_logs(changes: Import) -> list[str]:
-    """Which logged replies are served, why the others wait, and the command that serves them."""
+def describe_logs(changes: Import, place: str | None) -> list[str]:
+    """Which logged replies are served, why the others wait, and the command that serves them.
+
+    `place` is the options that lead a command to the bot, or None while nothing is imported.
+    """
     total, served = changes.logged.total(), changes.logged[""]
     if not total:
         return [f"Entries held for review: {changes.held:,}. See `chatbot entries held`."] * bool(changes.held)
@@ -69,16 +72,22 @@ def describe_logs(changes: Import) -> list[str]:
         return [*lines, count]
     lines.append(f"{count} The others wait:" if served else f"None of the {total:,} replies from logs is served yet:")
     lines += [f"  {number:,}: {reason}" for reason, number in changes.logged.most_common() if reason]
+    listing = f"`chatbot waiting list{place or ''}`"
     if not changes.untrusted:
-        return [*lines, "To rewrite them, see `chatbot waiting list`."]
-    names = [_typed(name) for name in changes.untrusted]
+        return [*lines, f"To rewrite them, see {listing}."]
+    names = " ".join(map(_typed, changes.untrusted))
+    few = place is not None and len(changes.untrusted) <= _LISTED
     return [
         *lines,
-        "A reply may be true of one customer only, so it waits unless it is routine or you approve it. "
-        "See `chatbot waiting list`.",
-        "If these are examples written to be served, and no real customer's, serve them all with "
-        + (f"`chatbot sources trust {' '.join(names)}`." if len(names) <= _LISTED else "`chatbot build --trusted`."),
+        f"A reply may be true of one customer only, so it waits unless it is routine or you approve it. See {listing}.",
+        "If these are examples written to be served, and no real customer's, serve them all "
+        + (f"with `chatbot sources trust {names}{place}`." if few else "by building with --trusted."),
     ]
+
+
+def place_options(index: Path, database: str | None) -> str:
+    """The URL is left out, since it may hold a password."""
+    return f" --index {shlex.quote(str(index))}" * (index != Path("index")) + " --database URL" * bool(database)
 
 
 def _typed(name: str) -> str:
@@ -142,6 +151,7 @@ class Estimate:
 class BuildReport:
     sources: list[str]  # what was read and skipped
     changes: Import
+    place: str = ""  # the options that lead a command to this bot
     word_model: str = ""
     adaptation: str = ""
     faq_estimate: Estimate | None = None
@@ -161,4 +171,4 @@ class BuildReport:
                 f"  {brief(one.question)} ({place_of(one)}) and {brief(other.question)} ({place_of(other)})"
                 for one, other in self.clashes
             ])  # fmt: skip
-        return lines + describe_logs(self.changes)
+        return lines + describe_logs(self.changes, self.place)

@@ -154,11 +154,13 @@ def test_an_approved_group_has_one_served_wording_and_a_dismissed_one_never_beco
     ids = {each.text: each.id for each in store.waiting.wordings()}
     store.waiting.approve([ids[reply] for reply in replies[:2]], replies[0])
     store.waiting.dismiss([ids[replies[2]]])
-    store.entries.commit([chats(*replies, replies[2], replies[2])])
+    store.entries.commit([chats(*replies, replies[2], replies[2], trusted=True)])
     assert statuses(store) == {replies[0]: "", replies[1]: (REWORDED, replies[0]), replies[2]: DISMISSED}
     assert (store.waiting.wordings(), store.waiting.coverage()) == ([], Coverage(5, 2, 0, 3))
     with pytest.raises(ConflictError):
         store.waiting.approve([ids[replies[2]]], replies[2])
+    store.entries.trust("chats", False)
+    assert statuses(store)[replies[2]] == DISMISSED
     store.entries.delete(ids[replies[0]])
     assert [each.text for each in store.waiting.wordings()] == [replies[1]]
 

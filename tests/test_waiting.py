@@ -37,14 +37,14 @@ def logs(tmp_path, monkeypatch):
 
 
 def test_a_newcomer_is_told_why_nothing_is_served_and_the_command_that_serves_it(logs, command):
-    *_, last = lines = command("build", logs, "--minutes", 0)[1].splitlines()
+    *_, last = lines = command("build", logs, "--minutes", 0, "--index", "my bot")[1].splitlines()
     assert "None of the 7 replies from logs is served yet:" in lines[-7:]
-    with Bot.open() as bot:
+    with Bot.open("my bot") as bot:
         reply = bot.reply("Can I bring a dog?")
         assert (reply.text, "Dogs" in reply.message, reply.candidates[0].text) == (None, False, CHATS[3][1])
         assert command(*shlex.split(last.split("`")[1])[1:])[0] == 0
         assert bot.reply("Can I bring a dog?").text == CHATS[3][1]
-        command("sources", "trust", logs, "--undo")
+        command("sources", "trust", logs, "--undo", "--index", "my bot")
         assert bot.reply("Can I bring a dog?").text is None
 
 

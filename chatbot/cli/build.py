@@ -97,4 +97,4 @@ def _preview(
         lines.append(
             f"Tests not tried, because of the size: {preview.untried:,}. Run `chatbot evaluate --index` afterwards."
         )
-    typer.echo("\n".join(lines + describe_logs(preview.changes)))
+    typer.echo("\n".join(lines + describe_logs(preview.changes, None)))

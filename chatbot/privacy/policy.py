@@ -38,15 +38,16 @@ class Status(NamedTuple):
 
 def screen(entries: Iterable[Logged], contexts: Contexts) -> dict[int, Status]:
     """Each entry's status. A "replaced" one gets none: the owner has chosen what stands in for it."""
-    statuses, allowed, dismissed = {}, dict[str, int](), set()
-    copies: dict[str, list[Logged]] = {}
-    for entry in sorted(entries):
-        if entry.standing in ("trusted", "approved") and not has_mask(entry.reply):
+    ordered = sorted(entries)
+    dismissed = {entry.reply for entry in ordered if entry.standing == "dismissed"}
+    statuses, allowed, copies = {}, dict[str, int](), dict[str, list[Logged]]()
+    for entry in ordered:
+        vouched = entry.standing == "approved" or (entry.standing == "trusted" and entry.reply not in dismissed)
+        if vouched and not has_mask(entry.reply):
             statuses[entry.id] = Status()
             allowed.setdefault(entry.reply, entry.id)
         else:
             copies.setdefault(entry.reply, []).append(entry)
-            dismissed.update([entry.reply] * (entry.standing == "dismissed"))
     verdicts = _judge(copies, dismissed, contexts) if copies else {}
     for reply, found in copies.items():
         status = verdicts[reply]
