@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from chatbot.cli import conversations, entries, tests, waiting
+from chatbot.cli import conversations, entries, sources, tests, waiting
 from chatbot.cli.options import DEFAULT_INDEX, Database, Index
 from chatbot.cli.settings import settings
 from chatbot.cli.stored import Json, erase_from_cache, open_store, show
@@ -16,7 +16,7 @@ Replace = Annotated[bool, typer.Option("--replace", help="Erase a bot that is al
 
 def register(app: typer.Typer) -> None:
     app.add_typer(entries.app, name="entries")
-    app.add_typer(entries.sources, name="sources")
+    app.add_typer(sources.app, name="sources")
     app.add_typer(waiting.app, name="waiting")
     app.add_typer(conversations.app, name="conversations")
     app.add_typer(tests.app, name="tests")
