@@ -1,4 +1,4 @@
-"""The owner's inbox: what the bot could not answer, answered badly, or holds back; and teaching it better."""
+"""The owner's inbox: what the bot could not answer or answered badly, and teaching it better."""
 
 from __future__ import annotations
 
@@ -90,43 +90,19 @@ class Disliked(Asked):
         return WRONG_ANSWER_COST * self.askers
 
 
-@dataclass(frozen=True)
-class Held:
-    """A reply from a log that may carry one customer's details."""
-
-    entry: StoredEntry
-
-    @property
-    def question(self) -> str:
-        return self.entry.question
-
-    @property
-    def reply(self) -> str:
-        return self.entry.reply
-
-    @property
-    def key(self) -> str:
-        return f"held-{self.entry.id}"
-
-
-Item = Unanswered | Disliked | Held
+Item = Unanswered | Disliked
 
 
 @dataclass(frozen=True)
 class Inbox:
     unanswered: tuple[Unanswered, ...]
     disliked: tuple[Disliked, ...]
-    held: tuple[Held, ...]
-
-    @property
-    def asked(self) -> list[Unanswered | Disliked]:
-        """First what would help the most visitors."""
-        both: list[Unanswered | Disliked] = [*self.disliked, *self.unanswered]
-        return sorted(both, key=lambda item: -item.weight)
 
     @property
     def items(self) -> tuple[Item, ...]:
-        return *self.asked, *self.held
+        """First what would help the most visitors."""
+        both: list[Item] = [*self.disliked, *self.unanswered]
+        return tuple(sorted(both, key=lambda item: -item.weight))
 
     def find(self, key: str) -> Item:
         """A group is also found by the key that it had while another of its wordings led it."""
@@ -155,7 +131,6 @@ def inbox(bot: Bot) -> Inbox:
             sorted(_by_meaning(bot, [Asked(*each) for each in _by_wording(bot, True)]), key=lambda item: -item.weight)
         ),
         tuple(sorted(complaints, key=lambda item: -item.weight)),
-        tuple(map(Held, bot.entries.held(limits.INBOX_ITEMS))),
     )
 
 
@@ -183,14 +158,8 @@ def teach(
     carries only `questions`, by default `item.question` alone. They go to `entry`, whose reply becomes `answer` if that
     is given; or with `entry=0` to a new one. By default the entry `at_fault` is corrected, if there is one.
     A `follow_up` is answered only after the entry that came before it; by default the question's wording decides.
-    A held reply is released, as it is or rewritten.
     """
     questions = [questions] if isinstance(questions, str) else questions
-    if isinstance(item, Held):
-        released = bot.entries.edit(item.entry.id, questions[0] if questions else None, answer)
-        bot.entries.release([released.id])
-        bot.refresh()
-        return Taught(bot.entries.get(released.id))
     questions = questions or [item.question]
     if follow_up is None:
         follow_up = bool(item.thread) and leans_on_context(questions[0])
@@ -222,12 +191,8 @@ def split(bot: Bot, item: Unanswered, questions: Sequence[str]) -> None:
 
 
 def dismiss(bot: Bot, item: Item) -> None:
-    """Take an item out of the inbox and teach nothing. A held reply is erased."""
-    if isinstance(item, Held):
-        bot.entries.delete(item.entry.id)
-        bot.refresh()
-    else:
-        bot.conversations.mark_reviewed(item.exchanges)
+    """Take an item out of the inbox and teach nothing."""
+    bot.conversations.mark_reviewed(item.exchanges)
 
 
 def history_of(bot: Bot, item: Asked) -> list[str]:

@@ -120,10 +120,11 @@ def test_case_18_text_is_literal_in_every_panel(pages, tmp_path):
         shows(".chips button")
         page.goto(f"{server.url}/owner/review")
         shows(".disliked .turn.bot")
-        shows("#held .turn.bot")
         page.locator(".unanswered").get_by_text("Or attach").click()
         shows(".unanswered .offer .turn.bot")
         expect(page.locator(".unanswered [name=question]")).to_have_value(f"{LITERAL}, please")
+        page.get_by_role("link", name="Go through them").click()
+        expect(page.locator(".group").first).to_contain_text(LITERAL)
 
 
 def test_case_19_no_request_leaves_the_machine_and_every_page_fits_a_phone(pages, problems, index):

@@ -67,7 +67,7 @@ ROUTES = {
     "POST /owner/why": record(turns=texts),
     "POST /owner/settings": record(threshold=st.floats(), decline_en=texts),
     "POST /owner/review/teach": record(key=texts, question=texts, answer=texts),
-    "POST /owner/review/release": record(ids=numbers),
+    "POST /owner/review/handled": record(handoff=numbers, address=texts),
     "GET /owner/waiting": record(offset=numbers, gained=numbers, lookups=texts),
     "POST /owner/waiting/approve": record(ids=numbers, reply=texts),
     "POST /owner/waiting/dismiss": record(ids=numbers),

@@ -17,7 +17,7 @@ from web_support import BEARER, SECRET, build_shop, serving
 from chatbot import limits
 from chatbot.store.schema import CONVERSATIONS
 from chatbot.web.access import OWNER_COOKIE, Access
-from chatbot.web.owner import api, entries, files, handoffs, insight, review, settings, settings_api
+from chatbot.web.owner import api, entries, files, handoffs, insight, review, settings, settings_api, waiting
 from chatbot.web.server import create_app
 from chatbot.web.throttle import Allowance, Throttle
 
@@ -25,7 +25,7 @@ OWNER_ROUTES = [
     (method, re.sub(r"{\w+}", "1", prefix + route.path))
     for prefix, routers in {
         "": [api.router, settings_api.router, handoffs.api],
-        "/owner": [module.router for module in (entries, files, handoffs, insight, review, settings)],
+        "/owner": [module.router for module in (entries, files, handoffs, insight, review, settings, waiting)],
     }.items()
     for router in routers
     for route in router.routes

@@ -9,7 +9,7 @@ import zipfile
 
 import pytest
 from store_support import files_holding
-from web_support import FAQ, OFF_TOPIC, build_shop, serving, write_faq, write_logs
+from web_support import FAQ, OFF_TOPIC, build_shop, serving, write_faq
 
 from chatbot import Bot
 from chatbot.sources.reading import read_sources
@@ -179,20 +179,6 @@ def test_entries_are_added_edited_paged_and_deleted(server, owner):
         server.site.store.entries.add(f"parcel {number}", "On its way.")
     assert "q=parcel&amp;category=&amp;offset=20" in owner.get("/owner/entries?q=parcel").text
     assert owner.get("/owner/entries?q=parcel&offset=20").text.count("<article") == 1
-
-
-def test_held_replies_are_released_or_deleted_in_bulk(server, owner, tmp_path):
-    logs = [[f"I am {name}@example.com", f"Sent to {name}@example.com"] for name in "abc"]
-    upload(owner, "held.jsonl", write_logs(tmp_path / "held.jsonl", logs).read_bytes())
-    build(owner)
-    entries = server.site.store.entries
-    first, second, third = re.findall(r'name="ids" value="(\d+)"', owner.get("/owner/review").text)
-    assert owner.post("/owner/review/release").status_code == 400
-    owner.post("/owner/review/release", data={"ids": [first]})
-    owner.post("/owner/review/delete", data={"ids": [second]})
-    assert [str(entry.id) for entry in entries.held()] == [third]
-    owner.post("/owner/review/release", data={"everything": "on"})
-    assert [str(entry.id) for entry in entries.search("Sent to", held=False)] == [first, third]
 
 
 def test_settings_activity_and_dismissing(owner):

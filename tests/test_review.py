@@ -1,7 +1,7 @@
 """The review inbox, on a real bot."""
 
 import pytest
-from store_support import DECLINED, answered, files_holding
+from store_support import DECLINED, answered
 
 from chatbot import Bot, review
 from chatbot.errors import ChatbotError, NotFoundError
@@ -14,7 +14,6 @@ When do you close?,We close at 5pm.
 What time do you close?,We close at 5pm.
 How do I cancel my order?,Press Cancel on the order page.
 """
-PRIVATE = "We will write to ann.lee@example.com today."
 
 
 @pytest.fixture
@@ -154,20 +153,3 @@ def test_teaching_corrects_a_wrong_answer_in_the_faq_for_good(bot, tmp_path):
     for question in ("when do you close", "at what time do you close?"):
         assert bot.reply(question).text == "We close at 6pm."
     assert review.inbox(bot).items == ()
-
-
-@pytest.mark.parametrize("answer", [PRIVATE, "We will write to you today.", None])
-def test_a_held_reply_is_released_rewritten_or_erased(bot, tmp_path, answer):
-    question = "Please send the invoice to ann.lee@example.com"
-    (tmp_path / "chats.jsonl").write_text(f'{{"turns": ["{question}", "{PRIVATE}"]}}\n')
-    Bot.build([tmp_path / "chats.jsonl"], bot.index, minutes=0).close()
-    assert bot.reply(question).text != PRIVATE
-    [item] = review.inbox(bot).held
-    if answer:
-        review.teach(bot, item, answer)
-        assert bot.reply(question).candidates[0].text == answer
-    else:
-        review.dismiss(bot, item)
-        assert bot.entries.search("invoice") == []
-    assert review.inbox(bot).held == ()
-    assert bool(files_holding(bot.index, PRIVATE)) == (answer == PRIVATE)

@@ -240,7 +240,18 @@ def test_a_visitor_reaches_the_owner_and_no_page_has_a_serious_accessibility_fau
     owner.fill("[name=secret]", SECRET)
     press(owner, "Sign in")
     entry = f"/entries/{server.site.store.entries.search()[0].id}"
-    for tab in ("", "/entries", entry, "/why", "/changes", "/activity", "/evaluation", "/settings", "/review"):
+    for tab in (
+        "",
+        "/entries",
+        entry,
+        "/waiting",
+        "/why",
+        "/changes",
+        "/activity",
+        "/evaluation",
+        "/settings",
+        "/review",
+    ):
         owner.goto(f"{server.url}/owner{tab}")
         check(owner)
     expect(owner.locator("main > section").first).to_contain_text("<i>pat</i>@example.com")

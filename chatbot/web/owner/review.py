@@ -8,11 +8,11 @@ from starlette.responses import Response
 
 from chatbot import people, review
 from chatbot.bot import Bot
-from chatbot.errors import ChatbotError, NotFoundError
+from chatbot.errors import NotFoundError
 from chatbot.records import Reply
 from chatbot.store.grouping import leans_on_context
 from chatbot.store.stored import StoredEntry
-from chatbot.web.owner.forms import Flag, Ids, Number, OwnerRoute, Revision, Text, Texts, go, show
+from chatbot.web.owner.forms import Flag, Number, OwnerRoute, Revision, Text, Texts, go, show
 from chatbot.web.site import Served
 
 PAGE = 20
@@ -50,19 +50,22 @@ def _lesson(bot: Bot, item: review.Unanswered | review.Disliked, earlier: list[s
 
 @router.get("")
 def inbox(request: Request, bot: Served, offset: Offset = 0) -> Response:
-    items = review.inbox(bot)
-    shown = items.asked[offset : offset + PAGE]
+    items = review.inbox(bot).items
+    shown = items[offset : offset + PAGE]
     earlier = [review.history_of(bot, item) for item in shown]
     replies = bot.answer_all([*turns, item.question] for item, turns in zip(shown, earlier, strict=True))
     lessons = [_lesson(bot, *each) for each in zip(shown, earlier, replies, strict=True)]
-    counts = {"waiting": len(items.asked), "held": bot.entries.counts().held}
     handoffs = [] if offset else bot.conversations.handoffs.waiting()
-    asking = {
-        "handoffs": handoffs,
-        "transcripts": [(each, people.transcript(bot.store, each)) for each in handoffs[:PAGE]],
-    }
-    values = {"inbox": items, "lessons": lessons, "offset": offset, "size": PAGE, **counts, **asking}
-    return show(request, "review", "review.html", **values)
+    return show(
+        *(request, "review", "review.html"),
+        handoffs=handoffs,
+        transcripts=[(each, people.transcript(bot.store, each)) for each in handoffs[:PAGE]],
+        lessons=lessons,
+        waiting=len(items),
+        coverage=bot.store.waiting.coverage(),
+        offset=offset,
+        size=PAGE,
+    )
 
 
 @router.post("/teach")
@@ -80,7 +83,7 @@ def teach(
 ) -> Response:
     item = review.inbox(bot).find(key)
     # With no entry to follow, the page offers no choice, and `teach` refuses a question that cannot stand alone.
-    tied = follow_up if not isinstance(item, review.Held) and bot.entries.find([item.after]) else None
+    tied = follow_up if bot.entries.find([item.after]) else None
     taught = review.teach(
         *(bot, item, None if attach else answer, [question, *wordings]),
         entry=attach or correct,
@@ -111,22 +114,3 @@ def split(bot: Served, wordings: Texts, key: Text = "", offset: Offset = 0) -> R
 def dismiss(bot: Served, key: Text = "", offset: Offset = 0) -> Response:
     review.dismiss(bot, review.inbox(bot).find(key))
     return go("/review", done="dismissed", offset=offset or "")
-
-
-@router.post("/release")
-def release(bot: Served, ids: Ids, everything: Flag = False) -> Response:
-    bot.entries.release(None if everything else _some(ids))
-    return go("/review", done="released")
-
-
-@router.post("/delete")
-def delete(bot: Served, ids: Ids) -> Response:
-    bot.entries.delete(*_some(ids))
-    bot.refresh()
-    return go("/review", done="deleted")
-
-
-def _some(ids: list[int]) -> list[int]:
-    if not ids:
-        raise ChatbotError("No reply was ticked. Tick some first.")
-    return ids

@@ -31,10 +31,7 @@ function tellWidget(chatbot, more) {
     }
   }
   if (!widget) return;
-  standIn("localStorage", widget.memory, () => {
-    tellWidget("remember", { memory: widget.memory });
-    history.replaceState(null, "", `#widget=${encodeURIComponent(JSON.stringify(widget))}`);  // for a reload of the frame
-  });
+  standIn("localStorage", widget.memory, () => tellWidget("remember", { memory: widget.memory }));
   document.documentElement.classList.add("widget");
   tellWidget("started");
 })();

@@ -10,7 +10,7 @@
   const phrases = looks.phrases[language];
   const KEY = `chatbot ${server}`;
   const PHONE = "(max-width: 480px), (max-height: 420px)";
-  const LOAD_SECONDS = 30;
+  const LOAD_SECONDS = 90;
 
   function recall(storage) {
     try { return JSON.parse(window[storage].getItem(KEY)); } catch { return null; }
@@ -53,7 +53,7 @@
   root.adoptedStyleSheets = [sheet];
   root.append(bubble, panel);
 
-  let frame, memory, patience;
+  let frame, memory, patience, started;
   let wantsFocus = false;
 
   function load() {
@@ -64,8 +64,9 @@
     frame?.remove();
     frame = panel.appendChild(make("iframe", { title: phrases.title, src: `${server}/#widget=${handed}` }));
     // A frame tells nothing of a failure, but it would have spoken before it had loaded.
+    started = false;
     retryIn(LOAD_SECONDS);
-    frame.addEventListener("load", () => patience && retryIn(5), { once: true });
+    frame.addEventListener("load", () => started || retryIn(5), { once: true });
   }
   function retryIn(seconds) {
     clearTimeout(patience);
@@ -100,10 +101,11 @@
   addEventListener("message", ({ source, origin, data }) => {
     if (origin !== server || source !== frame?.contentWindow) return;
     if (data?.chatbot === "started") {
-      clearTimeout(patience);
-      patience = null;
+      started = true;
+      retryIn(LOAD_SECONDS);
     }
     if (data?.chatbot === "ready") {
+      clearTimeout(patience);
       status.textContent = "";
       if (wantsFocus && root.activeElement) focusChat();
     }
