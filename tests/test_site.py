@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 import openai
 import pytest
 from standardwebhooks import Webhook
+from store_support import files_holding
 from web_support import BEARER, OFF_TOPIC, SECRET, build_shop, local_site, serving
 
 from chatbot import limits, people, review
@@ -176,6 +177,16 @@ def test_a_request_for_a_person_is_posted_signed_and_retried_after_a_restart(ind
                 204,
             ]
             assert owner.get("/api/handoffs").json() == []
+
+
+def test_deleting_a_conversation_erases_its_request_for_a_person(index):
+    with Store.open(index) as store:
+        store.conversations.append("c", "v", "hm", DECLINE)
+        store.conversations.handoffs.request("c", "v", "pat@example.com")
+        assert store.conversations.handoffs.claim()
+        assert store.conversations.handoffs.claim() is None
+        store.conversations.delete("c", "v")
+        assert store.conversations.handoffs.waiting() == files_holding(index, "pat@example.com") == []
 
 
 def test_the_openai_routes_reach_review_with_their_context_and_ignore_pictures(server):

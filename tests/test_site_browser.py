@@ -25,6 +25,7 @@ from web_support import (  # noqa: F401
 
 from chatbot.records import Reply
 
+TABS = ["/entries", "/waiting", "/why", "/changes", "/activity", "/evaluation", "/settings", "/review"]
 CALLS = "**/run/predict*"
 PHONE = {"viewport": {"width": 360, "height": 700}, "has_touch": True, "is_mobile": True}
 # As in a browser that blocks third-party cookies and, with them, a frame's storage.
@@ -240,18 +241,7 @@ def test_a_visitor_reaches_the_owner_and_no_page_has_a_serious_accessibility_fau
     owner.fill("[name=secret]", SECRET)
     press(owner, "Sign in")
     entry = f"/entries/{server.site.store.entries.search()[0].id}"
-    for tab in (
-        "",
-        "/entries",
-        entry,
-        "/waiting",
-        "/why",
-        "/changes",
-        "/activity",
-        "/evaluation",
-        "/settings",
-        "/review",
-    ):
+    for tab in ("", entry, *TABS):
         owner.goto(f"{server.url}/owner{tab}")
         check(owner)
     expect(owner.locator("main > section").first).to_contain_text("<i>pat</i>@example.com")
@@ -287,3 +277,15 @@ def test_settings_shows_the_snippet_and_previews_the_owners_choices(pages, index
             page.once("dialog", lambda dialog: dialog.dismiss())
             adding.get_by_role("button", name="Send").click()
         assert ("live bot" in asked.value.message, server.site.store.state()) == (True, before)
+
+
+def test_a_widget_opened_while_the_server_is_away_says_so_and_recovers(pages, server):
+    page = pages()
+    with shop_with(f'<script src="{server.url}/widget.js"></script>') as shop:
+        page.goto(shop)
+        page.route(lambda url: url.startswith(server.url), lambda route: route.fulfill(status=502, body="Bad Gateway"))
+        press(page, "Open the chat")
+        expect(page.get_by_role("status")).to_contain_text("cannot be loaded")
+        page.unroute_all(behavior="wait")
+        expect(page.frame_locator("iframe").locator("#send")).to_have_text("Send")
+        expect(page.get_by_role("status")).to_be_hidden()
