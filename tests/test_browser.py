@@ -3,10 +3,8 @@
 # Fixtures are imported, and then named as arguments.
 # ruff: noqa: F811
 import json
-import shutil
 from urllib.parse import urlsplit
 
-import pytest
 from playwright.sync_api import expect
 from web_support import (  # noqa: F401
     FAQ,
@@ -15,27 +13,19 @@ from web_support import (  # noqa: F401
     SECRET,
     browser,
     build_shop,
+    index,
     open_chat,
     pages,
     press,
     problems,
     say,
     serving,
+    shop,
     write_faq,
     write_logs,
 )
 
 TABS = ["", "/entries", "/review", "/why", "/changes", "/activity", "/evaluation", "/settings"]
-
-
-@pytest.fixture(scope="module")
-def shop(tmp_path_factory):
-    return build_shop(tmp_path_factory.mktemp("browser"))
-
-
-@pytest.fixture
-def index(shop, tmp_path):
-    return shutil.copytree(shop, tmp_path / "index")
 
 
 def bubbles(page):

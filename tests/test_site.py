@@ -1,59 +1,24 @@
-"""What a bot on a public site needs of the server: other origins, people, other clients, fairness and bounds."""
+"""What a bot on a public site needs of the server: rendering, other origins, people and other clients."""
 
+# Fixtures are imported, and then named as arguments.
+# ruff: noqa: F811
 import json
-import shutil
-import socket
-import threading
-import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
-from pathlib import Path
-from urllib.parse import urlsplit
 
 import openai
 import pytest
 from standardwebhooks import Webhook
 from store_support import files_holding
-from web_support import BEARER, OFF_TOPIC, SECRET, build_shop, local_site, serving
+from web_support import BEARER, OFF_TOPIC, SECRET, eventually, index, local_site, post_message, server, serving, shop  # noqa: F401
 
-from chatbot import limits, people, review
+from chatbot import people, review
 from chatbot.errors import ChatbotError
 from chatbot.records import Candidate, Entry, Reply
 from chatbot.store.exchanges import Part, parts_of
-from chatbot.store.state import DAY, now
+from chatbot.store.state import now
 from chatbot.store.store import Store
 from chatbot.web.rendering import as_html
-from chatbot.web.serving import bind, listen
-from chatbot.web.throttle import Throttle, network_of
 
 DECLINE = Reply(None, "No answer.", 0.0, (), action="decline")
-
-
-@pytest.fixture(scope="module")
-def shop(tmp_path_factory):
-    return build_shop(tmp_path_factory.mktemp("site"))
-
-
-@pytest.fixture
-def index(shop, tmp_path):
-    return shutil.copytree(shop, tmp_path / "index")
-
-
-@pytest.fixture
-def server(index):
-    with serving(index, exposed=True) as running:
-        yield running
-
-
-def ask(client, text, conversation="c"):
-    return client.post("/api/reply", json={"text": text, "conversation": conversation})
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 @pytest.mark.parametrize(
@@ -115,7 +80,7 @@ def test_an_allowed_site_calls_only_the_visitors_routes_and_never_with_cookies(s
     server.site.store.configure(allowed_sites="https://*.shop.example")
     client = server.client()
     client.post("/owner/sign-in", data={"secret": SECRET})
-    ask(client, "When do you close?")
+    post_message(client, "When do you close?")
     ours = {"Origin": "https://www.shop.example", "Sec-Fetch-Site": "same-site"}
     listed = client.get("/api/conversations", headers=ours)
     assert (listed.json(), listed.headers["access-control-allow-origin"]) == ([], ours["Origin"])
@@ -153,7 +118,7 @@ def test_a_request_for_a_person_is_posted_signed_and_retried_after_a_restart(ind
         with serving(index, exposed=True) as server:
             server.site.store.configure(webhook=hook, contact_en="Ring us.")
             client, wanted = server.client(), {"conversation": "c", "address": "pat@example.com"}
-            assert [ask(client, text).json()["contact"] for text in (OFF_TOPIC, "why is the sea salty")] == [
+            assert [post_message(client, text).json()["contact"] for text in (OFF_TOPIC, "why is the sea salty")] == [
                 None,
                 "Ring us.",
             ]
@@ -235,7 +200,7 @@ def test_langchain_chats_over_both_protocols(server, responses, monkeypatch):
 def test_activity_counts_each_action_and_ranks_entries(server):
     client, chats = server.client(), server.site.store.conversations
     for text in ("When do you close?", "When do you close?", "Can I bring my dog?"):
-        ask(client, text)
+        post_message(client, text)
     client.post("/api/feedback", json={"conversation": "c", "turn": 3, "rating": -1})
     for action in ("clarify", "handoff", "handoff", "courtesy"):
         chats.append("d", "", "hm", Reply(None, "Well.", 0, (), action=action))
@@ -244,95 +209,3 @@ def test_activity_counts_each_action_and_ranks_entries(server):
     used, disliked = server.client(headers=BEARER).get("/owner/activity").text.split('id="disliked"')
     assert used.index("When do you close?") < used.index("Can I bring my dog?")
     assert ("Can I bring my dog?" in disliked, "When do you close?" in disliked) == (True, False)
-
-
-def test_a_visitor_and_an_address_can_store_only_so_much(index, monkeypatch):
-    monkeypatch.setattr(limits, "VISITOR_BYTES", 3000)
-    long = "When do you close? " * 200
-    with serving(index, exposed=True, throttle=Throttle(stored_bytes=10_000)) as server:
-        client = server.client()
-        assert [ask(client, long, name).status_code for name in "ab"] == [200, 413]
-        client.delete("/api/conversations/a")
-        assert [ask(each, long).status_code for each in (client, server.client(), server.client())] == [200, 200, 429]
-        assert ask(server.client(headers={"X-Forwarded-For": "192.0.2.1"}), long).status_code == 200
-        assert client.post("/v1/responses", json={"input": "When do you close?"}).json()["answered"]
-        assert len(server.site.store.conversations.list(None)) == 3
-
-
-def test_retention_spares_what_came_before_the_upgrade_and_what_waits_for_a_person(tmp_path, monkeypatch):
-    index = shutil.copytree(Path(__file__).parent / "data" / "format-1-shop", tmp_path / "index")
-    with Store.open(index) as store:
-        chats = store.conversations
-        old = len(chats.list(None))
-        for name in ("new", "waiting"):
-            chats.append(name, "v", "hm", DECLINE)
-        chats.handoffs.request("waiting", "v", "pat@example.com")
-        assert (chats.exempt(), chats.apply_retention(None)) == (old, 0)
-        monkeypatch.setattr("chatbot.store.conversations.now", lambda: now() + 1000 * DAY)
-        assert [chats.apply_retention(days) for days in (0, 2000, None, 1)] == [0, 0, 1, 0]
-        chats.end_exemption()
-        assert chats.apply_retention(1) == old > 0
-        assert [each.name for each in chats.list(None)] == ["waiting"]
-
-
-def test_a_server_applies_the_retention(index, monkeypatch):
-    monkeypatch.setattr("chatbot.web.chores.PAUSE_SECONDS", 0.02)
-    with Store.open(index) as store:
-        with monkeypatch.context() as then:
-            then.setattr("chatbot.store.conversations.now", lambda: now() - 400 * DAY)
-            store.conversations.append("old", "v", "hm", DECLINE)
-        store.conversations.append("new", "v", "hm", DECLINE)
-        with serving(index):
-            eventually(lambda: [each.name for each in store.conversations.list(None)] == ["new"])
-
-
-def connect(server):
-    return socket.create_connection(("127.0.0.1", urlsplit(server.url).port), 60)
-
-
-def test_a_newcomer_is_served_ahead_of_a_busy_addresss_backlog_and_leavers_are_not_served(index):
-    throttle, go_on = Throttle(open_in_all=12), threading.Event()
-    with serving(index, exposed=True, throttle=throttle) as server, ThreadPoolExecutor(13) as pool:
-        server.site.in_turn(lambda bot: go_on.wait(60))
-        with connect(server) as leaver:
-            leaver.sendall(b'POST /api/reply HTTP/1.1\r\nHost: a\r\nContent-Length: 15\r\n\r\n{"text":"left"}')
-            eventually(lambda: throttle.waiting() == 1)
-        eventually(lambda: throttle.waiting() == 0)
-        asked = [pool.submit(ask, server.client(), "busy") for _ in range(12)]
-        eventually(lambda: throttle.waiting() == 12)
-        assert ask(server.client(), "busy").status_code == 503
-        asked.append(pool.submit(ask, server.client(headers={"X-Forwarded-For": "192.0.2.1"}), "newcomer"))
-        eventually(lambda: throttle.waiting() == 13)
-        go_on.set()
-        assert {each.result().status_code for each in asked} == {200}
-        served = [each.title for each in reversed(server.site.store.conversations.list(None))]
-        assert (len(served), served.index("newcomer") <= limits.REQUESTS_AT_WORK_PER_ADDRESS + 1) == (13, True)
-    assert network_of("2001:db8::1") == network_of("2001:db8::2") != network_of("2001:db8:0:1::1")
-
-
-def is_closed(connection):
-    with suppress(ConnectionError):
-        return connection.recv(1) == b""
-    return True
-
-
-def test_slow_headers_are_dropped_and_cannot_use_up_the_connections(server, monkeypatch):
-    monkeypatch.setattr(limits, "OPEN_CONNECTIONS", 5)
-    monkeypatch.setattr(limits, "HEADER_SECONDS", 600)
-    with ExitStack() as stack:
-        slow = [stack.enter_context(connect(server)) for _ in range(5)]
-        for each in slow:
-            each.sendall(b"GET / HTTP/1.1\r\nHo")
-        assert ask(server.client(), "When do you close?").status_code == 200
-        assert is_closed(slow[0])
-    monkeypatch.setattr(limits, "HEADER_SECONDS", 0.2)
-    with connect(server) as late:
-        late.sendall(b"GET / HTTP/1.1\r\nHo")
-        assert is_closed(late)
-
-
-def test_a_port_taken_while_the_models_load_is_reported_as_that():
-    with bind("127.0.0.1", 0) as first, bind("127.0.0.1", first.getsockname()[1]) as second:
-        listen(first)
-        with pytest.raises(ChatbotError, match="is in use"):
-            listen(second)

@@ -2,7 +2,6 @@
 
 # Fixtures are imported, and then named as arguments.
 # ruff: noqa: F811
-import shutil
 import threading
 from urllib.parse import urlsplit
 
@@ -13,14 +12,16 @@ from web_support import (  # noqa: F401
     OFF_TOPIC,
     SECRET,
     browser,
-    build_shop,
+    index,
     local_site,
     open_chat,
     pages,
     press,
     problems,
     say,
+    server,
     serving,
+    shop,
 )
 
 from chatbot.records import Reply
@@ -31,22 +32,6 @@ PHONE = {"viewport": {"width": 360, "height": 700}, "has_touch": True, "is_mobil
 # As in a browser that blocks third-party cookies and, with them, a frame's storage.
 NO_STORAGE_IN_FRAMES = """if (parent !== window) for (const name of ["localStorage", "sessionStorage"])
     Object.defineProperty(window, name, {configurable: true, get() { throw new Error("Access is denied."); }});"""
-
-
-@pytest.fixture(scope="module")
-def shop(tmp_path_factory):
-    return build_shop(tmp_path_factory.mktemp("site"))
-
-
-@pytest.fixture
-def index(shop, tmp_path):
-    return shutil.copytree(shop, tmp_path / "index")
-
-
-@pytest.fixture
-def server(index):
-    with serving(index, exposed=True) as running:
-        yield running
 
 
 def stored(server):
@@ -152,8 +137,8 @@ def test_the_widget_works_by_keyboard_across_pages_with_no_cookies_or_storage_of
     page, requested = pages(), []
     page.context.add_init_script(NO_STORAGE_IN_FRAMES)
     page.on("request", lambda request: requested.append(request.url))
-    with shop_with(f'<script src="{server.url}/widget.js" async></script>') as shop:
-        page.goto(f"{shop}/one")
+    with shop_with(f'<script src="{server.url}/widget.js" async></script>') as site:
+        page.goto(f"{site}/one")
         bubble, chat = page.get_by_role("button", name="Open the chat"), page.frame_locator("iframe")
         expect(bubble).to_have_css("background-color", "rgb(255, 204, 0)")
         assert [url for url in requested if url.startswith(server.url)] == [f"{server.url}/widget.js"]
@@ -167,7 +152,7 @@ def test_the_widget_works_by_keyboard_across_pages_with_no_cookies_or_storage_of
         chat.get_by_role("link", name="中文").click()
         expect(chat.locator("#send")).to_have_text("发送")
 
-        page.goto(f"{shop}/two")
+        page.goto(f"{site}/two")
         expect(chat.locator("#send")).to_have_text("发送")
         enter(chat, "how much?")
         expect(chat.locator("#chat .message.bot").last).to_have_text("12 a day")
@@ -177,7 +162,7 @@ def test_the_widget_works_by_keyboard_across_pages_with_no_cookies_or_storage_of
         assert page.context.cookies() == []
 
         phone = pages(**PHONE)
-        phone.goto(shop)
+        phone.goto(site)
         phone.evaluate("document.head.innerHTML += '<meta name=viewport content=\"width=device-width\">'")
         phone.get_by_role("button", name="Open the chat").tap()
         expect(phone.frame_locator("iframe").locator("#send")).to_be_in_viewport()
@@ -281,8 +266,8 @@ def test_settings_shows_the_snippet_and_previews_the_owners_choices(pages, index
 
 def test_a_widget_opened_while_the_server_is_away_says_so_and_recovers(pages, server):
     page = pages()
-    with shop_with(f'<script src="{server.url}/widget.js"></script>') as shop:
-        page.goto(shop)
+    with shop_with(f'<script src="{server.url}/widget.js"></script>') as site:
+        page.goto(site)
         page.route(lambda url: url.startswith(server.url), lambda route: route.fulfill(status=502, body="Bad Gateway"))
         press(page, "Open the chat")
         expect(page.get_by_role("status")).to_contain_text("cannot be loaded")

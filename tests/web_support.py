@@ -4,6 +4,7 @@ import csv
 import json
 import shutil
 import threading
+import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -86,6 +87,33 @@ def serving(index, exposed=False, database=None, port=0, throttle=None, secret=S
             server.should_exit = True
             thread.join()
             site.close()
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    return build_shop(tmp_path_factory.mktemp("site"))
+
+
+@pytest.fixture
+def index(shop, tmp_path):
+    return shutil.copytree(shop, tmp_path / "index")
+
+
+@pytest.fixture
+def server(index):
+    with serving(index, exposed=True) as running:
+        yield running
+
+
+def post_message(client, text, conversation="c"):
+    return client.post("/api/reply", json={"text": text, "conversation": conversation})
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
 
 
 @contextmanager
