@@ -29,3 +29,9 @@ async function follow(panel) {
   setTimeout(follow, 1000, panel);
 }
 document.querySelectorAll("[data-follow]").forEach(follow);
+
+// Lets the keyboard reach text that scrolls in its own box. Not every browser does.
+const scrolling = new ResizeObserver((changes) => {
+  for (const { target } of changes) if (target.scrollHeight > target.clientHeight) target.tabIndex = 0;
+});
+document.querySelectorAll("pre, .long").forEach((box) => scrolling.observe(box));
