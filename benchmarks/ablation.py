@@ -1,13 +1,16 @@
-"""`top1` with a part taken out and the judge fitted again from nothing.
+"""What each part adds: the tasks' figures with one part taken out.
 
-    PYTHONPATH=. python benchmarks/ablation.py DATA TASK_DIR... [--index DIR]
+    PYTHONPATH=. python benchmarks/ablation.py DATA TASK_DIR... [--index DIR] [--cases N]
 
-The tasks share a language and a kind. For logs they share a source too, and `--index` is the bot built from it:
-the judge is fitted on that build's held-out conversations. For FAQs it is fitted on the recipe's lessons.
+The tasks share a language and a kind. For logs they share a source too, and `--index` is the bot built from it.
+Without a kind of evidence the judge is fitted again: on the recipe's pools for FAQs, and on that build's held-out
+conversations for logs. Without a way of reading or recalling it is left as it is.
 """
 
 import random
-from contextlib import ExitStack
+import re
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
@@ -15,96 +18,117 @@ from unittest.mock import patch
 import numpy as np
 import torch
 import typer
-from tasks import answerable, entries_of, top1
+from tasks import cases_of, entries_of
 
+from chatbot.models import runtime
 from chatbot.models.config import ENGLISH, SHIPPED
 from chatbot.models.judge import Judge
 from chatbot.models.model import Model, shipped_name
-from chatbot.ranking import faq, logs, reranking
-from chatbot.ranking.pool import Pool, Query
+from chatbot.ranking import acting, faq, judging, logs, pipeline, reading, reranking
+from chatbot.ranking.pool import Pool
 from chatbot.recall.cache import Cache
-from chatbot.recall.library import Library
-from chatbot.recall.shelf import dense_keys
+from chatbot.recall.retriever import Retriever
 from chatbot.serving import model_files
+from chatbot.store.state import Settings
 from chatbot.store.store import Store
-from chatbot.training import adapting
+from chatbot.text.bags import Bags
+from chatbot.training.examples import hold_out
 from chatbot.training.judging import fit_judge
-from chatbot.training.lessons import log_lessons
-from recipe import material
-from recipe.judge import faq_lessons, recall
+from chatbot.training.labels import label_logs
+from recipe.pools import faq_pools
+
+# Each part's evidence, by a pattern of its names.
+EVIDENCE = {
+    "faq": {
+        "IMN": "IMN",
+        "passages": "passage|whole answer",
+        "shared words": "words",
+        "votes": "votes",
+        "the FAQ's own spread": "nearest other|are alike",
+    },
+    "log": {"IMN": "IMN", "agreement among replies": "agree", "shared names": "names|facts|new numbers|echoes"},
+}
+Recalled = dict[Path, list[tuple[reading.Query, list[Pool]]]]
 
 
-def no_imn(cache: Cache, short: reranking.Shortlist) -> np.ndarray:
-    return np.zeros(len(short.rows), np.float32)
+class Bench:
+    def __init__(self, model: Model, tasks: list[Path], most: int) -> None:
+        self.cache, self.judge = Cache(model), model.judge
+        self.cases = {task: random.Random(0).sample(own := cases_of(task), min(most, len(own))) for task in tasks}
+        self._verdicts: dict[tuple[tuple[str, ...], tuple[str, ...]], float] = {}
+
+    def recall(self) -> Recalled:
+        recalled: Recalled = {}
+        for task, cases in self.cases.items():
+            retriever = Retriever.of(self.cache.model, entries_of(task), self.cache)
+            queries = [reading.read(retriever, case.history) for case in cases]
+            recalled[task] = [(query, pipeline.recall(retriever, query)) for query in queries]
+        return recalled
+
+    def rerank(self, pool: Pool) -> Pool:
+        """IMN sees each pair once, however many judges ask."""
+        keys = [(pool.turns, texts) for texts in pool.matched]
+        if new := [row for row, key in enumerate(keys) if key not in self._verdicts]:
+            scores = reranking.rerank(self.cache, pool.keeping(new)).evidence["IMN"]
+            self._verdicts.update(zip([keys[row] for row in new], scores.tolist(), strict=True))
+        return reranking.with_verdicts(pool, np.array([self._verdicts[key] for key in keys]))
+
+    def report(self, title: str, recalled: Recalled, judge: Judge) -> None:
+        model, figures = replace(self.cache.model, judge=judge), []
+        for task, found in recalled.items():
+            first, right = [], []
+            for case, (query, pools) in zip(self.cases[task], found, strict=True):
+                reranked = [self.rerank(reranking.shortlist(judge, pool, query.turns)) for pool in pools]
+                reply = acting.act(query, [judging.judge(model, pool) for pool in reranked], Settings())
+                first += [any(case.accepts(each.text) for each in reply.candidates[:1])] * bool(case.accept)
+                right.append(case.is_met_by(reply))
+            figures.append(f"{task.name} {np.mean(first):.3f} / {np.mean(right):.3f}")
+        print(f"{title} (top1 / right): {', '.join(figures)}", flush=True)
 
 
-def measure(title: str, cache: Cache, data: Path, tasks: list[Path], with_and_without_imn: bool = False) -> None:
-    model, entries = cache.model, entries_of(tasks[0])
-    if entries[0].kind == "log":
-        rest, held = adapting.split(entries, adapting.DEFAULT_MINUTES)
-        lessons = log_lessons(Library.of(model, rest, cache), held)
-    else:
-        name = shipped_name([entry.question for entry in entries])
-        lessons = list(faq_lessons(cache, name, material.faqs(data, name)[1], random.Random(0)))
-    pools: dict[Path, list[Pool | None]] = {}
-    for task in tasks:
-        library = Library.of(model, entries_of(task), cache)
-        pools[task] = [recall(library, case.history) for case in answerable(task)]
-
-    for label, rerank in [(title, reranking.imn_scores), ("without IMN", no_imn)][: 1 + with_and_without_imn]:
-        torch.manual_seed(0)
-        fit_judge(judge := Judge(), cache, lessons, rerank=rerank)
-        figures = []
-        for task in tasks:
-            replies = [reranking.first_reply(judge, cache, pool, rerank) if pool else "" for pool in pools[task]]
-            figures.append(f"{task.name} {top1(answerable(task), replies):.3f}")
-        print(f"{label}: {', '.join(figures)}", flush=True)
+def ways_of_reading(kind: str, model: Model) -> Iterator[tuple[str, AbstractContextManager[object]]]:
+    yield "lexical recall", patch.object(faq if kind == "faq" else logs, "LEXICAL", 0)
+    if kind == "log":
+        nothing = Bags.count(1, np.zeros(0, int), np.zeros(0, np.uint32))
+        yield "the subject network", patch.object(logs, "find_subjects", lambda *_: nothing)
+        return
+    yield "spelling correction", patch.object(reading, "correct_typos", lambda text, _: text)
+    yield "splitting long messages", patch.object(reading, "split_sentences", lambda text: [text])
+    yield "the history", patch.object(reading, "_topic", lambda *_: ())
+    if model.config.words == ENGLISH:
+        yield "the second reader", patch("chatbot.recall.retriever.MOST_READ", 0)
 
 
-def recall_at_20(cache: Cache, tasks: list[Path]) -> None:
-    """FAISS alone over InferSent's vectors, against the word model's mean of the last turn."""
+@runtime.threads(1)
+def main(data: Path, tasks: list[Path], index: Path | None = None, cases: int = 2000) -> None:
     entries = entries_of(tasks[0])
-    library = Library.of(cache.model, entries, cache)
-
-    def means(texts: list[str]) -> torch.Tensor:
-        vectors = [each.states.mean(0) for text in texts for each in cache.model.words.encode([text])]
-        return torch.nn.functional.normalize(torch.from_numpy(np.stack(vectors)))
-
-    stored, shelf = means([entry.question for entry in entries]), library.shelves["log"]
-    for task in tasks:
-        cases = answerable(task)
-        keys = [dense_keys("log", Query.of(cache, case.history[-20:]).vectors[None])[0] for case in cases]
-        nearest = (means([case.history[-1] for case in cases]) @ stored.T).topk(20).indices.tolist()
-        for name, found in (
-            ("InferSent", [library.read(shelf, shelf.dense.search(key, 20))[0] for key in keys]),
-            ("plain mean", [[entries[row] for row in rows] for rows in nearest]),
-        ):
-            hits = [any(case.accepts(entry.reply) for entry in each) for case, each in zip(cases, found, strict=True)]
-            print(f"recall@20 on {task.name}, {name}: {np.mean(hits):.3f}", flush=True)
-
-
-def main(data: Path, tasks: list[Path], index: Path | None = None) -> None:
-    if index:
-        with Store.open(index) as store:
-            model = Model.from_files(model_files(store.model_files()[1]))
-    else:
-        model = Model.load(SHIPPED / shipped_name([entry.question for entry in entries_of(tasks[0])]))
-    cache = Cache(model)
-    measure("whole pipeline", cache, data, tasks, with_and_without_imn=True)
-    if index:
-        recall_at_20(cache, tasks)
-    with ExitStack() as stack:
-        for module in (faq, logs):
-            stack.enter_context(patch.object(module, "LEXICAL", 0))
-        measure("without lexical recall", cache, data, tasks)
-    if model.association:
-        measure("without the association network", Cache(replace(model, association=None)), data, tasks)
-    if not index and model.config.words == ENGLISH:
-        with patch("chatbot.recall.library.MOST_READ", 0):
-            measure("without the second reader", cache, data, tasks)
+    kind, name = entries[0].kind, shipped_name([entry.question for entry in entries])
+    with Store.open(index) if index else nullcontext() as store:
+        model = Model.from_files(model_files(store.model_files()[1])) if store else Model.load(SHIPPED / name)
+    bench = Bench(model, tasks, cases)
+    bench.report("as built", recalled := bench.recall(), model.judge)
+    for title, without in ways_of_reading(kind, model):
+        with without:
+            bench.report(f"as built, without {title}", bench.recall(), model.judge)
     # An untrained InferSent is the word model's mean: its BiLSTMs feed layers that start at zero.
-    plain = replace(model, infersent=Model.untrained(model.config, model.words, model.judge).infersent)
-    measure("without the BiLSTM", Cache(plain), data, tasks)
+    others = {
+        "InferSent's BiLSTM": replace(model, infersent=Model.untrained(model.config, model.words, Judge()).infersent)
+    }
+    if model.association:
+        others["the association network"] = replace(model, association=None)
+    for title, other in others.items():
+        bench.report(f"as built, without {title}", Bench(other, tasks, cases).recall(), model.judge)
+
+    if kind == "log":
+        rest, held = hold_out(entries)
+        labelled = label_logs(Retriever.of(model, rest, bench.cache), held)
+    else:
+        labelled = list(faq_pools(bench.cache, data, name))
+    names = [each for head in model.judge for each in model.judge.head(head).names]
+    for title, pattern in {"nothing": "$^", **EVIDENCE[kind]}.items():
+        torch.manual_seed(0)
+        fit_judge(judge := Judge(), labelled, bench.rerank, [each for each in names if re.search(pattern, each)])
+        bench.report(f"fitted again, without {title}", recalled, judge)
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ LOST = (OSError, http.client.HTTPException)  # what a request raises when the se
 CONTEXT = multiprocessing.get_context("forkserver")
 _PRELOAD = [
     "chatbot.serving",
-    "chatbot.ranking.responder",
+    "chatbot.ranking.pipeline",
     "chatbot.building",
     "chatbot.cli.main",
     "chatbot.web.server",

@@ -15,9 +15,9 @@ from speed import live_replies, start_up
 from tasks import answerable
 
 from chatbot import Bot
-from chatbot.ranking.pool import Query
-from chatbot.recall.profiles import vectors_of
-from chatbot.recall.shelf import dense_keys
+from chatbot.recall.encodings import sentences_of
+from chatbot.recall.features import context_vectors, vectors_of
+from chatbot.recall.index import log_keys
 from chatbot.records import chunks
 from chatbot.sources.reading import read_sources
 
@@ -39,18 +39,21 @@ def recombine(sources: list[Path], count: int, path: Path) -> None:
 
 def approximation(bot: Bot, histories: list[list[str]]) -> float:
     """The share of the exact top 20 that the index finds."""
-    library = bot._serving.library
-    shelf, best = library.shelves["log"], np.zeros((len(histories), 0), np.float32)
-    queries = np.concatenate(
-        [dense_keys("log", Query.of(library.cache, each[-20:]).vectors[None]) for each in histories]
-    )
+    retriever = bot._serving.retriever
+    index, best = retriever.indexes["log"], np.zeros((len(histories), 0), np.float32)
+
+    def key(turns: list[str]) -> np.ndarray:
+        sentences = sentences_of(retriever.model, retriever.cache.encodings("log", turns))
+        return log_keys(context_vectors(retriever.model, turns, sentences, [range(len(turns))]))
+
+    queries = np.concatenate([key(each[-20:]) for each in histories])
 
     def scores(digests: list[int]) -> np.ndarray:
-        return queries @ dense_keys("log", vectors_of(list(library.cache.stored(digests).values()))).T
+        return queries @ log_keys(vectors_of(list(retriever.cache.stored(digests).values()))).T
 
-    for digests in chunks(shelf.live.tolist(), 5000):
+    for digests in chunks(index.live.tolist(), 5000):
         best = -np.partition(-np.hstack([best, scores(list(digests))]), 19)[:, :20]
-    found = [scores(shelf.digests[shelf.dense.search(query, 20)].tolist())[at] for at, query in enumerate(queries)]
+    found = [scores(index.digests[index.dense.search(query, 20)].tolist())[at] for at, query in enumerate(queries)]
     return float(np.mean([(each >= least - 1e-5).sum() / 20 for each, least in zip(found, best.min(1), strict=True)]))
 
 

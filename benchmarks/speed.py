@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from urllib.request import urlopen
 
@@ -54,7 +55,7 @@ def replies(data: Path, index: Path) -> None:
     entries, cases = entries_of(task), answerable(task)[:105]
     with Bot.open(index) as bot:
         ours, keys = live_replies(bot, cases), bot.encode([entry.question for entry in entries])
-        encoder = SentenceTransformer(bot._serving.library.model.config.words.name)
+        encoder = SentenceTransformer(bot._serving.retriever.model.config.words.name)
     reranker, search = CrossEncoder("cross-encoder/ms-marco-MiniLM-L6-v2"), faiss.IndexFlatIP(keys.shape[1])
     search.add(keys)  # nearly MiniLM's own vectors, and quicker to make; only the peer's reply is timed
 
@@ -72,7 +73,7 @@ def encoding(data: Path) -> None:
         model, texts = Model.load(SHIPPED / name), texts_of(entries_of(data / "logs" / task))
         peer = SentenceTransformer(model.config.words.name)
         rates = []
-        for encode in (Cache(model).messages, peer.encode):
+        for encode in (partial(Cache(model).encodings, "log"), peer.encode):
             encode(texts[-100:])
             rates.append(2000 / seconds(encode, texts[:2000]))
         print(f"encoding, {name}: {rates[0]:.0f}/s against {rates[1]:.0f}/s, {rates[0] / rates[1]:.1f}x (2,000 texts)")

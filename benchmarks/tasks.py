@@ -5,7 +5,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from chatbot.records import Entry
+from chatbot.records import Entry, Reply
 from chatbot.sources.reading import read_sources
 
 
@@ -17,9 +17,13 @@ def _bare(text: str) -> str:
 class Case:
     history: list[str]
     accept: frozenset[str]
+    action: str | None
 
     def accepts(self, reply: str) -> bool:
         return _bare(reply) in self.accept
+
+    def is_met_by(self, reply: Reply) -> bool:
+        return self.accepts(reply.text) if reply.text else not self.accept and self.action in (None, reply.action)
 
 
 def source_of(task: Path) -> Path:
@@ -30,11 +34,15 @@ def entries_of(task: Path) -> list[Entry]:
     return read_sources([source_of(task)])[0].entries
 
 
-def answerable(task: Path) -> list[Case]:
+def cases_of(task: Path) -> list[Case]:
     path = next(task.glob("cases.jsonl*"))
     with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8") as lines:
         cases = [json.loads(line) for line in lines]
-    return [Case(case["history"], frozenset(map(_bare, case["accept"]))) for case in cases if case["accept"]]
+    return [Case(case["history"], frozenset(map(_bare, case["accept"])), case.get("action")) for case in cases]
+
+
+def answerable(task: Path) -> list[Case]:
+    return [case for case in cases_of(task) if case.accept]
 
 
 def top1(cases: list[Case], replies: list[str]) -> float:

@@ -7,12 +7,11 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from chatbot import limits
+from chatbot import defaults, limits
 from chatbot.errors import ChatbotError, LimitError
 from chatbot.records import Candidate, Explanation, Progress, Reply, no_progress
 from chatbot.sources.options import ReadOptions
 from chatbot.store.checks import check_text
-from chatbot.text.folding import is_chinese
 
 # Numerical libraries load when a bot is opened, so that `import chatbot` and `chatbot --help` stay instant.
 if TYPE_CHECKING:
@@ -20,20 +19,16 @@ if TYPE_CHECKING:
 
     from chatbot.reporting import BuildReport
 
-DEFAULT_THRESHOLD = 0.45
-DECLINE_EN = "Sorry, I don't have an answer to that."
-DECLINE_ZH = "抱歉，这个问题我还没有答案。"
-_SUGGESTIONS = 3
 _BATCH = 64
 
 
 def check_history(history: Sequence[str]) -> list[str]:
-    """The turns that the models read. An earlier turn may be blank, as the bot's is where it declined."""
+    """The turns that the ranker reads. An earlier turn may be blank, as the bot's is where it declined."""
     if isinstance(history, str) or not isinstance(history, Sequence) or not history:
         raise ChatbotError("The history must be a list of turns that ends with the visitor's message.")
     if len(history) > limits.HISTORY_MESSAGES:
         raise LimitError(f"The history has {len(history):,} turns, and the limit is {limits.HISTORY_MESSAGES:,}.")
-    *earlier, message = history[-limits.CONTEXT_TURNS :]
+    *earlier, message = history[-limits.REMEMBERED_TURNS :]
     turns = [check_text(turn, "earlier turn", limits.CELL_CHARACTERS, blank=True) for turn in earlier]
     return [turn.strip() for turn in (*turns, check_text(message, "message", limits.MESSAGE_CHARACTERS))]
 
@@ -115,43 +110,43 @@ class Bot:
 
     def history(self, conversation: str, visitor: str = "", before: int | None = None) -> list[str]:
         """A stored conversation's latest turns, as `answer` takes them."""
-        exchanges = self.conversations.recent(conversation, visitor, limits.CONTEXT_TURNS // 2, before)
-        return [turn for exchange in exchanges for turn in (exchange.message, exchange.reply or "")]
+        exchanges = self.conversations.recent(conversation, visitor, limits.REMEMBERED_TURNS // 2, before)
+        # Suggestions stay in the history, since the next message may pick one.
+        said = [each.shown if each.action == "clarify" else each.reply or "" for each in exchanges]
+        return [turn for each, reply in zip(exchanges, said, strict=True) for turn in (each.message, reply)]
 
     def answer(self, history: Sequence[str]) -> Reply:
         """Answer the last of these turns, which alternate between the visitor and the bot. Nothing is stored."""
-        from chatbot.ranking.responder import rank
+        from chatbot.ranking.pipeline import respond
 
         turns = check_history(history)
         with self._lock:
             self._serving.follow()
-            ranking, settings, threshold = rank(self._serving.library, turns), self._serving.settings, self._threshold()
-        candidates, times = tuple(ranking.candidates), dict(ranking.milliseconds)
-        confidence = candidates[0].confidence if candidates else 0.0
-        if candidates and confidence >= threshold and not candidates[0].entry.held:
-            return Reply(candidates[0].text, candidates[0].text, confidence, candidates, (), times)
-        decline = settings.decline_zh or DECLINE_ZH if is_chinese(turns[-1]) else settings.decline_en or DECLINE_EN
-        suggestions = tuple(ranking.close_questions[:_SUGGESTIONS])
-        return Reply(None, decline, confidence, candidates, suggestions, times, action="decline")
+            return respond(self._serving.retriever, turns, self._serving.settings)
 
     def answer_all(self, histories: Iterable[Sequence[str]]) -> Iterator[Reply]:
         """`answer` for each history, with their messages encoded side by side."""
-        from chatbot.ranking.responder import read_ahead
+        from chatbot.ranking.reading import encode_ahead, read
 
         waiting = iter(histories)
         while batch := [check_history(history) for history in islice(waiting, _BATCH)]:
             with self._lock:
-                read_ahead(self._serving.library, batch)
+                retriever = self._serving.retriever
+                encode_ahead(retriever, [read(retriever, history) for history in batch])
             yield from map(self.answer, batch)
 
     def explain(self, history: Sequence[str], candidate: Candidate) -> Explanation:
         from chatbot.ranking.explaining import explain
+        from chatbot.ranking.reading import read
 
-        return explain(self._serving.library.model, check_history(history), candidate)
+        with self._lock:
+            retriever = self._serving.retriever
+            query = read(retriever, check_history(history))
+        return explain(retriever.model, query, candidate)
 
     def encode(self, texts: Sequence[str]) -> "np.ndarray":
         """InferSent's unit vectors [texts, width]. Their inner products compare meanings."""
-        return self._serving.library.model.encode(texts)
+        return self._serving.retriever.model.encode(texts)
 
     def examples(self, count: int) -> list[str]:
         """Questions to offer a visitor. They come from the FAQ alone: logs are the owner's."""
@@ -167,11 +162,8 @@ class Bot:
 
     @property
     def threshold(self) -> float:
-        """The bot declines when its confidence is below this."""
+        """The bot answers only when its confidence reaches this."""
         with self._lock:
             self._serving.follow()
-            return self._threshold()
-
-    def _threshold(self) -> float:
-        chosen = self._serving.settings.threshold
-        return DEFAULT_THRESHOLD if chosen is None else chosen
+            chosen = self._serving.settings.threshold
+        return defaults.THRESHOLD if chosen is None else chosen

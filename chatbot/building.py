@@ -11,7 +11,7 @@ from filelock import Timeout
 from chatbot.errors import ChatbotError, UnavailableError
 from chatbot.models import runtime
 from chatbot.models.model import Model, read_folder, shipped_name
-from chatbot.recall.library import Library
+from chatbot.recall.retriever import Retriever
 from chatbot.records import Entry, Kind, Progress, Source
 from chatbot.reporting import BuildReport, place_options, summarise
 from chatbot.serving import SHIPPED_FILE, build_lock, cache_folder, fingerprint, keep_private, model_files, tidy_cache
@@ -74,23 +74,23 @@ class _Build:
         files = model_files(stored)
         model, folder = Model.from_files(files), cache_folder(self.index, files)
         self.report.word_model = model.config.words.name
-        library = Library(model, self._fetch, folder)
-        with closing(library.cache):
+        retriever = Retriever(model, self._fetch, folder)
+        with closing(retriever.cache):
             model.to(runtime.training_device())
             everything = stored != current
-            library.cache.fill(
+            retriever.cache.fill(
                 self._recalled("faq") + self._recalled("log") if everything else self.planned.added, self.progress
             )
             model.to("cpu")
-            library.catch_up(self._digests, self.progress)
-            library.publish()
-            if "faq" in library.shelves and any(entry.kind == "faq" for entry in self.planned.added):
+            retriever.catch_up(self._digests, self.progress)
+            retriever.publish()
+            if "faq" in retriever.indexes and any(entry.kind == "faq" for entry in self.planned.added):
                 self.report.faq_estimate, self.report.clashes = inspect_faq(
-                    library, self._recalled("faq"), self.progress
+                    retriever, self._recalled("faq"), self.progress
                 )
             self.report.changes = self.store.entries.commit(self.sources, fingerprint(stored), dict(stored), self.scope)
             self.checkpoint.unlink(missing_ok=True)
-            tidy_cache(library, folder)
+            tidy_cache(retriever, folder)
         return self.report
 
     def _starting_model(self, given: Path | None, current: Mapping[str, bytes]) -> Mapping[str, bytes]:

@@ -1,6 +1,6 @@
 """What holds until the owner chooses otherwise."""
 
-THRESHOLD = 0.5  # chosen on the development tasks
+THRESHOLD = 0.45  # chosen on the development tasks
 
 WORDING = {
     "decline_en": "Sorry, I don't have an answer to that.",
@@ -13,6 +13,6 @@ WORDING = {
     "acknowledgement_zh": "还有其他问题吗？",
     "goodbye_en": "Goodbye!",
     "goodbye_zh": "再见！",
-    "contact_en": "This needs a person, and I can't connect you here. Please contact our team directly.",
-    "contact_zh": "这需要人工处理，我无法在这里为您转接，请直接联系我们的工作人员。",
+    "contact_en": "This needs a person from our team.",
+    "contact_zh": "这需要由我们的工作人员来处理。",
 }

@@ -5,6 +5,7 @@ HISTORY_MESSAGES = 1_000
 
 # What the models read of a conversation.
 CONTEXT_TURNS = 20
+REMEMBERED_TURNS = 41  # how far back a reply counts as given before
 CONTEXT_TOKENS = 512
 MESSAGE_TOKENS = 96
 

@@ -100,9 +100,8 @@ class Group:
 class Candidate:
     entry: Entry  # the best-matching entry among those with this reply
     confidence: float
-    recall_rank: int  # the place before reranking, from 1
-    recall_score: float
-    imn_score: float
+    evidence: dict[str, float] = field(default_factory=dict)  # what the judge weighed
+    matched: tuple[str, ...] = ()  # what IMN read of the entry
 
     @property
     def text(self) -> str:
@@ -111,13 +110,13 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Reply:
-    """The bot's answer. Visitors may see `text`, `message`, `confidence` and `suggestions`; the rest is the owner's."""
+    """The bot's answer. `candidates` and `milliseconds` are the owner's."""
 
-    text: str | None  # None when the bot declines
-    message: str  # what to show: `text`, or the decline in the visitor's language
+    text: str | None  # the stored reply; None unless the action is "answer"
+    message: str  # what to show, in the visitor's language
     confidence: float  # the probability that the first candidate is right
     candidates: tuple[Candidate, ...]
-    suggestions: tuple[str, ...] = ()  # FAQ questions to offer with a decline
+    suggestions: tuple[str, ...] = ()  # the stored questions of a "clarify"
     milliseconds: dict[str, float] = field(default_factory=dict)  # time per stage
     turn: int | None = None  # the exchange's number in its stored conversation
     action: Action = "answer"

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from hashlib import blake2b
 from pathlib import Path
 
@@ -13,12 +14,12 @@ from chatbot.models import runtime
 from chatbot.models.config import SHIPPED
 from chatbot.models.formats import upgraded
 from chatbot.models.model import Model, read_folder
-from chatbot.recall.library import Library
+from chatbot.recall.retriever import Retriever
 from chatbot.store.state import Settings, State
 from chatbot.store.store import Store
 
 SHIPPED_FILE = "shipped"  # a stored model with this one file means the package's weights of that name
-_CACHE_FORMAT = b"2"
+_CACHE_FORMAT = b"3"
 
 
 def model_files(stored: Mapping[str, bytes]) -> Mapping[str, bytes]:
@@ -34,7 +35,7 @@ def fingerprint(files: Mapping[str, bytes], *extra: bytes) -> str:
 
 def cache_folder(index: Path, files: Mapping[str, bytes]) -> Path:
     """Named for all that the vectors depend on, so another model's are never read. The judge only reads them."""
-    encoding = {name: content for name, content in files.items() if name != "judge.safetensors"}
+    encoding = {name: content for name, content in files.items() if name != "judge.json"}
     return index / "cache" / fingerprint(encoding, _CACHE_FORMAT, bytes(runtime.exact()))
 
 
@@ -52,9 +53,11 @@ def build_lock(index: Path) -> FileLock:
     return FileLock(index / "build.lock", blocking=False)
 
 
-def tidy_cache(library: Library, folder: Path) -> None:
+def tidy_cache(retriever: Retriever, folder: Path) -> None:
     """Erase what no served entry needs. The caller holds the build lock: a build's entries are not served yet."""
-    library.cache.keep_only(np.concatenate([np.zeros(0, np.int64), *(each.live for each in library.shelves.values())]))
+    retriever.cache.keep_only(
+        np.concatenate([np.zeros(0, np.int64), *(each.live for each in retriever.indexes.values())])
+    )
     for other in folder.parent.glob("*/"):
         if other != folder:
             shutil.rmtree(other, ignore_errors=True)
@@ -63,7 +66,7 @@ def tidy_cache(library: Library, folder: Path) -> None:
 class Serving:
     """Not thread-safe."""
 
-    library: Library
+    retriever: Retriever
     settings: Settings
 
     def __init__(self, store: Store, index: Path) -> None:
@@ -76,11 +79,11 @@ class Serving:
     def erase_unused(self) -> None:
         with suppress(Timeout, OSError), build_lock(self._index):
             self.follow()
-            self.library.publish()
-            tidy_cache(self.library, self._folder)
+            self.retriever.publish()
+            tidy_cache(self.retriever, self._folder)
 
     def close(self) -> None:
-        self.library.cache.close()
+        self.retriever.cache.close()
 
     def follow(self) -> None:
         """One small query when nothing has changed."""
@@ -94,6 +97,6 @@ class Serving:
             if self._model is not None:
                 self.close()
             self._model, self._folder = name, cache_folder(self._index, files)
-            self.library = Library(model, self._store.entries.by_digest, self._folder)
-        self.library.catch_up(self._store.entries.digests)
-        self.settings, self._state = self._store.settings(), state
+            self.retriever = Retriever(model, self._store.entries.by_digest, self._folder)
+        self.retriever.catch_up(self._store.entries.digests)
+        self.settings, self._state = replace(self._store.settings(), style=self._store.style()), state

@@ -2,15 +2,18 @@
 
 import gzip
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from chatbot.records import Entry
 from chatbot.sources.reading import read_sources
+from chatbot.text.folding import has_chinese
 from chatbot.training.examples import hold_out, phrasings
+from recipe.desks import Desk, intent_desk, written_desks
 
 Faq = list[list[str]]  # each answer's phrasings
 FAQS = Path(__file__).parent / "faqs"
+_MOST_PHRASINGS = 70  # of one intent, so that HWU64 does not outweigh all the rest
 CORPORA = {"english": ("sgd", "ubuntu-irc"), "multilingual": ("sgd", "kdconv", "cped")}
 
 
@@ -40,6 +43,20 @@ def faqs(data: Path, model: str) -> tuple[list[Faq], list[Faq]]:
     requests = phrasings(read_sources([data / "open" / "hwu64.csv"])[0].entries)
     written = written_faqs("en") + (written_faqs("zh") if model == "multilingual" else [])
     return [requests[:24], *written[0::2], entailments(data)], [requests[24:], *written[1::2]]
+
+
+def desks(data: Path, model: str, *, for_judge: bool) -> list[Desk]:
+    """The written help desks, and the FAQs above as desks of intents."""
+    intents = faqs(data, model)[for_judge][: None if for_judge else -1]
+    languages = ("en", "zh") if model == "multilingual" else ("en",)
+    written = [desk for language in languages for desk in written_desks(language, for_judge=for_judge)]
+    if model == "english":
+        written = [
+            replace(desk, messages=[each for each in desk.messages if not has_chinese(each.text)]) for desk in written
+        ]
+    return written + [
+        intent_desk("zh" if has_chinese(faq[0][0]) else "en", [own[:_MOST_PHRASINGS] for own in faq]) for faq in intents
+    ]
 
 
 def entailments(data: Path) -> Faq:

@@ -7,6 +7,7 @@ import random
 from dataclasses import dataclass
 
 from chatbot.records import Entry, digest
+from recipe.desks import Case
 
 
 @dataclass(frozen=True)
@@ -14,7 +15,7 @@ class Shop:
     things: str  # every list is separated by |, and {} stands for the thing
     openers: str
     greetings: str
-    details: tuple[tuple[str, str], ...]  # ways to ask, and ways to answer; # stands for a number
+    details: tuple[tuple[str, str, str], ...]  # ways to ask, to ask by name, and to answer; # stands for a number
 
 
 _PLACES = (
@@ -31,11 +32,26 @@ SHOPS = {
             "I need a {}|Do you have a {}?|I'm looking for a {}|can I rent a {}|{} please|Tell me about the {}",
             "Yes, in stock.|Sure, we can help with that.|We have one {} left.|Of course, the {} is available.",
             (
-                ("what does it cost?|price?|how much is that|is it expensive?",
-                 "# per week|It is $#.|The {} costs $#."),
-                ("how heavy is it?|what's the weight|weight?", "# kg|It weighs # pounds.|The {} weighs # kg."),
-                ("when can I get it?|how soon can you deliver|when is it ready", "In # hours.|The {} ships in # days."),
-                ("is there a warranty?|how long is the guarantee|warranty?", "# months.|The {} is covered for # days."),
+                (
+                    "what does it cost?|price?|how much is that|is it expensive?",
+                    "what does a {} cost?|how much is the {}|{} price|and how much for a {}?",
+                    "# per week|It is $#.|The {} costs $#.",
+                ),
+                (
+                    "how heavy is it?|what's the weight|weight?",
+                    "how heavy is a {}|what does the {} weigh?",
+                    "# kg|It weighs # pounds.|The {} weighs # kg.",
+                ),
+                (
+                    "when can I get it?|how soon can you deliver|when is it ready",
+                    "when can I get the {}?|how soon can you deliver a {}",
+                    "In # hours.|The {} ships in # days.",
+                ),
+                (
+                    "is there a warranty?|how long is the guarantee|warranty?",
+                    "does the {} have a warranty?|{} guarantee",
+                    "# months.|The {} is covered for # days.",
+                ),
             ),
         ),
         Shop(
@@ -43,10 +59,21 @@ SHOPS = {
             "I want to eat at {}|Tell me about {}|Do you know {}?|Is {} any good?|I'd like a table at {}",
             "Good choice.|{} is very popular.|Yes, I know {}.|Sure, what would you like to know?",
             (
-                ("What is the address?|where is it|How do I get there?|their address please",
-                 "# @ Street.|It is at # @ Road.|{} is at # @ Avenue."),
-                ("What's their phone number?|how can I call them|phone?", "Call 555-#.|The number is 555-#."),
-                ("How many seats are there?|is it big?|how large is it", "It seats #.|{} has # seats."),
+                (
+                    "What is the address?|where is it|How do I get there?|their address please",
+                    "where is {}?|address of {}",
+                    "# @ Street.|It is at # @ Road.|{} is at # @ Avenue.",
+                ),
+                (
+                    "What's their phone number?|how can I call them|phone?",
+                    "what's the number for {}|how can I call {}?",
+                    "Call 555-#.|The number is 555-#.",
+                ),
+                (
+                    "How many seats are there?|is it big?|how large is it",
+                    "how big is {}?|how many seats at {}",
+                    "It seats #.|{} has # seats.",
+                ),
             ),
         ),
     ),
@@ -56,10 +83,10 @@ SHOPS = {
             "我需要{}|有{}吗|我想买{}|你们卖{}吗？|看看{}|介绍一下{}",
             "有的。|好的，有现货。|{}还有货。|可以，{}很受欢迎。",
             (
-                ("什么价格|要多少钱？|贵不贵|怎么卖", "#元。|每周#元|{}卖#元。"),
-                ("有多重|重量是多少？|沉不沉", "#公斤。|{}重#斤。"),
-                ("什么时候能到|多久发货？|几天送到", "#小时内。|{}需要#小时送达。"),
-                ("有保修吗|保修多久？|坏了管修吗", "保修#天。|{}保修#天。"),
+                ("什么价格|要多少钱？|贵不贵|怎么卖", "{}什么价格|{}要多少钱？|那{}怎么卖", "#元。|每周#元|{}卖#元。"),
+                ("有多重|重量是多少？|沉不沉", "{}有多重|{}沉不沉", "#公斤。|{}重#斤。"),
+                ("什么时候能到|多久发货？|几天送到", "{}什么时候能到|{}多久发货", "#小时内。|{}需要#小时送达。"),
+                ("有保修吗|保修多久？|坏了管修吗", "{}保修多久|{}有保修吗？", "保修#天。|{}保修#天。"),
             ),
         ),
         Shop(
@@ -67,18 +94,20 @@ SHOPS = {
             "我想去{}吃饭|介绍一下{}|你知道{}吗？|{}怎么样|帮我查一下{}",
             "好的。|{}很不错。|知道，{}评价很高。|您想了解什么？",
             (
-                ("地址在哪里？|它在哪儿|怎么去|告诉我地址", "@路#号。|地址是@街#号。|{}在@大道#号。"),
-                ("电话是多少？|怎么联系|有电话吗", "电话是5550#。|请拨5550#。"),
-                ("人均多少钱|消费高吗？|贵吗", "人均#元。|{}人均消费#元。"),
+                (
+                    "地址在哪里？|它在哪儿|怎么去|告诉我地址",
+                    "{}在哪儿|{}的地址",
+                    "@路#号。|地址是@街#号。|{}在@大道#号。",
+                ),
+                ("电话是多少？|怎么联系|有电话吗", "{}的电话是多少|怎么联系{}", "电话是5550#。|请拨5550#。"),
+                ("人均多少钱|消费高吗？|贵吗", "{}人均多少钱|{}贵吗", "人均#元。|{}人均消费#元。"),
             ),
         ),
     ),
-}  # fmt: skip
+}
 
 
-def shop_bot(
-    language: str, rng: random.Random, cases: int, things: int = 0
-) -> tuple[list[Entry], list[tuple[list[str], str]]]:
+def shop_bot(language: str, rng: random.Random, cases: int, things: int = 0) -> tuple[list[Entry], list[Case]]:
     """A few logged conversations, and histories with their right reply, which the logs may lack."""
 
     def pick(choices: str) -> str:
@@ -87,7 +116,7 @@ def shop_bot(
     shop = rng.choice(SHOPS[language])
     stock = rng.sample(shop.things.split("|"), things or rng.choice([3, 3, 4, 6, 10]))
     details = rng.sample(shop.details, rng.choice([1, 1, 2, 3]))
-    greeting, answers = pick(shop.greetings), [pick(answers) for _, answers in details]
+    greeting, answers = pick(shop.greetings), [pick(answers) for *_, answers in details]
     streets = _STREETS if language == "en" else _ROADS
     facts = {
         thing: [
@@ -96,8 +125,8 @@ def shop_bot(
         for thing in stock
     }
 
-    def conversation(thing: str, asked: int) -> list[str]:
-        turns = [pick(shop.openers).format(thing), greeting.format(thing)]
+    def conversation(thing: str, asked: int, welcome: str = greeting) -> list[str]:
+        turns = [pick(shop.openers).format(thing), welcome.format(thing)]
         for detail in rng.sample(range(len(details)), asked):
             turns += [pick(details[detail][0]), facts[thing][detail]]
         return turns
@@ -111,8 +140,16 @@ def shop_bot(
     histories = []
     for _ in range(cases):
         earlier = conversation(rng.choice(stock), rng.choice([0, 1, len(details)])) if rng.random() < 0.5 else []
-        *history, reply = earlier + conversation(rng.choice(stock), rng.choice([0, 1, 1, 1, len(details)]))
+        asked = rng.choice([0, 1, 1, 1, len(details)])
+        # The reply before may have come from an FAQ, or have been a decline.
+        listing = ("、" if language == "zh" else ", ").join(rng.sample(stock, 3))
+        welcome = rng.choice([greeting, greeting, pick(shop.greetings), listing, ""]) if asked else greeting
+        *history, reply = earlier + conversation(rng.choice(stock), asked, welcome)
         if (unlogged := [each for each in shop.details if each not in details]) and rng.random() < 0.25:
             history, reply = [*history, reply, pick(rng.choice(unlogged)[0])], ""
-        histories.append((history, reply))
+        elif rng.random() < 0.3:  # a complete question, which names its own subject
+            thing, detail = rng.choice(stock), rng.randrange(len(details))
+            history = [*[*history, reply] * (rng.random() < 0.7), pick(details[detail][1]).format(thing)]
+            reply = facts[thing][detail]
+        histories.append(Case(tuple(history), reply, "made"))
     return entries, histories

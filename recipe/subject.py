@@ -23,7 +23,7 @@ _PART = 25_000  # entries in which a fact is still rare
 def shop_facts(language: str, rng: random.Random) -> SharedFacts:
     """In a shop the subject is a common noun, which no real corpus here teaches."""
     entries, cases = shop_bot(language, rng, 60, things=10)
-    entries += [Entry(tuple(history), reply, "log", dialogue=digest(*history)) for history, reply in cases]
+    entries += [Entry(case.history, case.reply, "log", dialogue=digest(*case.history)) for case in cases]
     number = {entry: place for place, entry in enumerate(entries)}
     others = {
         number[entry]: [number[other] for other in group if other.dialogue != entry.dialogue]

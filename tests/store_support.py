@@ -48,7 +48,7 @@ def find(store, words):
 
 
 def answered(text, entry_id=7):
-    return Reply(text, text, 0.9, (Candidate(Entry(("q",), text, id=entry_id), 0.9, 1, 0.5, 0.5),))
+    return Reply(text, text, 0.9, (Candidate(Entry(("q",), text, id=entry_id), 0.9),))
 
 
 DECLINED = Reply(None, "Sorry, I don't know.", 0.1, (), action="decline")

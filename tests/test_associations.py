@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from chatbot.evaluation.selection import evaluate_selection
+from chatbot.groups import derive_groups
 from chatbot.models.config import SHIPPED
 from chatbot.models.model import Model
 from chatbot.ranking.selection import Selector
 from chatbot.records import Entry, Group
 from chatbot.training.associations import train_association
-from chatbot.training.examples import with_distractors
 from chatbot.training.statistics import fit_blend
 
 # No word model can know which code answers which.
@@ -36,7 +36,7 @@ def fitted(entries, groups):
 
 @pytest.fixture(scope="module")
 def model():
-    return Model.from_files(fitted(exchanges(1500, 0), with_distractors(exchanges(60, 1))).files())
+    return Model.from_files(fitted(exchanges(1500, 0), list(derive_groups(exchanges(60, 1)))).files())
 
 
 def test_it_learns_from_earlier_turns_and_serves_recall(model):
@@ -55,7 +55,7 @@ def test_text_with_no_known_wording_scores_and_equal_candidates_tie(model):
 
 
 def test_it_is_dropped_when_it_does_not_help_and_leaves_no_file(model, tmp_path):
-    useless = fitted(exchanges(1500, 0, shuffled=True), with_distractors(exchanges(100, 1, shuffled=True)))
+    useless = fitted(exchanges(1500, 0, shuffled=True), list(derive_groups(exchanges(100, 1, shuffled=True))))
     assert useless.association is None
     model.save(tmp_path)
     assert Model.load(tmp_path).association is not None

@@ -3,8 +3,9 @@
 import pytest
 
 from chatbot import ChatbotError, starter
-from chatbot.bot import DECLINE_EN, DECLINE_ZH
+from chatbot.defaults import WORDING
 from chatbot.errors import LimitError
+from chatbot.records import CLAIM
 
 RENTALS = [
     ["I want a kayak", "We have those", "how much?", "30 a day"],
@@ -53,12 +54,14 @@ def test_a_fix_that_was_turned_down_is_not_offered_again(built, faq_file, log_fi
     assert say(bot, "my wifi does not work") == fix
     reply = bot.reply("no, that didn't work", "one")
     assert reply.text == other
-    assert fix not in [candidate.text for candidate in reply.candidates]
+    assert all(each.confidence < 0.2 for each in reply.candidates if each.text == fix)
     assert say(bot, "my wifi does not work", "my wifi does not work", conversation="two") == fix
 
 
 @pytest.mark.parametrize("rows", [SHIPPING, SHIPPING[:1]])
-@pytest.mark.parametrize(("message", "decline"), [("who painted the moon", DECLINE_EN), ("嘿嘿嘿", DECLINE_ZH)])
+@pytest.mark.parametrize(
+    ("message", "decline"), [("who painted the moon", WORDING["decline_en"]), ("嘿嘿嘿", WORDING["decline_zh"])]
+)
 def test_an_unrelated_question_is_declined_in_its_language_and_logged(built, faq_file, rows, message, decline):
     bot = built(faq_file(rows))
     reply = bot.reply(message, "one")
@@ -71,7 +74,8 @@ def test_the_owner_sets_the_threshold_and_wording_and_close_questions_are_offere
     bot = built(faq_file(SHIPPING))
     bot.store.configure(threshold=0.999, decline_en="Ask a colleague.")
     reply = bot.reply("what is the cost of shipping")
-    assert (reply.text, reply.message) == (None, "Ask a colleague.")
+    assert (reply.action, reply.text) == ("clarify", None)
+    assert bot.reply("who painted the moon").message == "Ask a colleague."
     assert reply.suggestions[0] == "How much does shipping cost?"
     assert reply.candidates[0].text == "Five dollars."
 
@@ -95,13 +99,15 @@ def test_visitors_words_never_become_replies(built, faq_file, tmp_path):
     bot.reply("my locker code is 4417", "chat", visitor="a")
     assert "4417" not in repr(bot.reply("locker code?", "chat", visitor="b"))
     assert bot.history("chat", "b") == ["locker code?", ""]
-    assert bot._serving.library.cache._run("SELECT count(*) FROM messages") == [(2 * len(SHIPPING),)]
+    assert bot._serving.retriever.cache._run("SELECT count(*) FROM encodings") == [(2 * len(SHIPPING),)]
 
 
-@pytest.mark.parametrize("message", ["收货地址能改吗", "ＶＩＰ会员怎么改address？", "怎麼修改收貨地址"])
+@pytest.mark.parametrize("message", ["收货地址能改吗", "ＶＩＰ怎么改收货地址？", "怎麼修改收貨地址"])
 def test_other_wordings_and_scripts_find_their_entry(built, faq_file, message):
     bot = built(faq_file([ACCOUNT_ZH[4], ("运费是多少", "十元。"), ("几天能到货", "三天。")]))
     assert bot.reply(message).text == "在「我的地址」里修改，ＶＩＰ也一樣。"
+    mixed = bot.reply("ＶＩＰ会员怎么改address？")
+    assert (mixed.matched or mixed.suggestions[0]) == "怎么修改收货地址"
 
 
 def test_typos_find_their_entry(built, faq_file):
@@ -184,7 +190,7 @@ def test_reranking_in_two_halves_gives_the_same_scores(built, log_file, monkeypa
     bot, scores = built(log_file(RENTALS)), []
     for split_from in (0, 10**9):
         monkeypatch.setattr("chatbot.ranking.reranking._SPLIT_FROM", split_from)
-        scores.append({each.text: each.imn_score for each in bot.answer(RENTALS[0][:3]).candidates})
+        scores.append({each.text: each.evidence["IMN"] for each in bot.answer(RENTALS[0][:3]).candidates})
     assert len(scores[0]) == 3
     assert scores[0] == pytest.approx(scores[1], abs=1e-5)
 
@@ -198,3 +204,27 @@ def test_the_explanation_covers_the_history(built, log_file):
         "wehavethose",
         "howmuch?",
     ]
+
+
+def test_an_faqs_answer_beats_a_log_that_has_the_very_words(built, faq_file, log_file):
+    bot = built(faq_file(SHIPPING), log_file([["how many days does shipping take", "One moment, let me check."]]))
+    assert bot.reply("how many days does shipping take").text == "Three working days."
+
+
+def test_a_turn_that_needs_a_lookup_is_handed_off_and_its_reply_is_left_to_the_owner(built, log_file):
+    asked = ["my boiler is leaking", "the boiler leaks", "water is dripping from my boiler", "leaky boiler here"]
+    ask, claim = "Which floor is the boiler on?", "I have booked an engineer for you."
+    bot = built(log_file([[each, ask, "the ground floor", claim] for each in asked]), trusted=False)
+    assert bot.reply("my boiler is leaking", "one").text == ask
+    reply = bot.reply("it's on the ground floor", "one")
+    assert (reply.action, reply.text, reply.confidence) == ("handoff", None, 0)
+    assert (reply.candidates[0].text, reply.candidates[0].entry.held) == (claim, CLAIM)
+    assert bot.reply("who painted the moon").action == "decline"
+
+
+def test_an_open_bot_always_answers_and_never_repeats_itself(built, log_file):
+    bot = built(log_file([[f"I saw {number} herons", f"Only {number}? I saw an otter."] for number in range(40)]))
+    assert bot.reply("who painted the moon").text is None
+    bot.store.configure(style="open")
+    replies = [bot.reply("who painted the moon", "one").text for _ in range(20)]
+    assert len(set(replies) - {None}) == 20

@@ -11,10 +11,10 @@ from chatbot import Bot, ChatbotError
 from chatbot.cli.main import app
 from chatbot.evaluation import whole_index
 from chatbot.evaluation.cases import evaluate_bot
-from chatbot.evaluation.groups import derive_groups
 from chatbot.evaluation.report import render
 from chatbot.evaluation.selection import evaluate_selection
 from chatbot.evaluation.summary import as_json, as_text
+from chatbot.groups import derive_groups
 from chatbot.ranking.selection import Selector
 from chatbot.records import Group, no_progress
 from chatbot.sources.reading import read_sources
@@ -121,7 +121,7 @@ def test_a_raw_log_gets_contexts_and_negatives_that_never_equal_the_reply(tmp_pa
 
     chats = [chat(topic, fix(topic)) for topic in TOPICS] + [chat("boat", fix("kayak").upper()), chat("tent", "Sorry")]
     log = write_lines(tmp_path / "log.jsonl", chats)
-    groups = list(derive_groups(read_sources([log])[0]))
+    groups = list(derive_groups(read_sources([log])[0].entries))
     assert groups[0].context == ("hello\nmy kayak broke",)
     assert all(len({text.lower() for text in group.candidates}) == 10 for group in groups)
     assert "Sorry" not in groups[4].candidates

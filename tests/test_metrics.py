@@ -6,7 +6,7 @@ from scipy import stats
 from sklearn import metrics as reference
 from sklearn.calibration import calibration_curve
 
-from chatbot.evaluation.metrics import Lists, estimate, precision_by_coverage, reliability, selection_metrics
+from chatbot.metrics import Lists, estimate, precision_by_coverage, reliability, selection_metrics
 
 
 def measure(labels, scores):

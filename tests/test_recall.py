@@ -55,10 +55,10 @@ def test_a_large_index_follows_edits_in_place_and_forgets_deleted_entries(built,
         for each in (bot, reopened):
             assert each.reply("can I buy an umbrella").text == "Only in April."
             assert each.reply("where is parcel 731").text is None
-            assert each._serving.library.shelves["faq"].built == 2100
+            assert each._serving.retriever.indexes["faq"].built == 2100
     key = entry.digest.to_bytes(8, "little")
     assert key not in next(bot.index.glob("cache/*/faq.index")).read_bytes()
-    assert not bot._serving.library.cache.stored([entry.digest])
+    assert not bot._serving.retriever.cache.stored([entry.digest])
 
 
 def test_segmenting_is_quiet_and_uses_no_shared_temp_file(tmp_path):

@@ -40,11 +40,15 @@ def test_its_first_use_leaves_the_programs_logging_alone(tmp_path):
 
 def test_it_decides_between_questions(built, faq_file):
     bot, message = built(faq_file(ROWS)), "is my puppy welcome"
-    library = bot._serving.library
-    assert bot.reply(message).candidates[0].text == "Yes."
+    retriever = bot._serving.retriever
+
+    def nearest():
+        return max(bot.reply(message).candidates, key=lambda each: each.evidence["recall"]).text
+
+    assert nearest() == "Yes."
     dogs, parking = (next(e.digest for e in bot.entries.served("faq") if e.reply == ROWS[at][1]) for at in (2, 1))
-    library.readings[dogs], library.readings[parking] = library.readings[parking], library.readings[dogs]
-    assert bot.reply(message).candidates[0].text == "Behind the shop."
+    retriever.readings[dogs], retriever.readings[parking] = retriever.readings[parking], retriever.readings[dogs]
+    assert nearest() == "Behind the shop."
 
 
 def test_questions_are_read_once_and_visitors_messages_are_not_stored(built, faq_file, monkeypatch):
@@ -53,7 +57,7 @@ def test_questions_are_read_once_and_visitors_messages_are_not_stored(built, faq
     assert stored_readings(first) == {entry.digest for entry in first.entries.served("faq")}
     monkeypatch.setattr(shared_reader(), "begin", None)
     with Bot.open(first.index) as again:
-        assert len(again._serving.library.readings) == len(ROWS)
+        assert len(again._serving.retriever.readings) == len(ROWS)
 
 
 def test_a_removed_question_loses_its_reading(built, faq_file):
@@ -62,17 +66,17 @@ def test_a_removed_question_loses_its_reading(built, faq_file):
 
 
 def test_an_faq_that_outgrows_it_still_answers(built, faq_file, monkeypatch):
-    monkeypatch.setattr("chatbot.recall.library.MOST_READ", 3)
+    monkeypatch.setattr("chatbot.recall.retriever.MOST_READ", 3)
     bot = built(faq_file(ROWS))
-    assert isinstance(bot._serving.library.reader, Reader)
+    assert isinstance(bot._serving.retriever.reader, Reader)
     built(faq_file([("Do you sell maps?", "At the desk.")], "more.csv"))
     assert bot.reply("can I buy a map").text == "At the desk."
-    assert bot._serving.library.reader is None
+    assert bot._serving.retriever.reader is None
 
 
 @pytest.mark.parametrize("chinese", [False, True])
 def test_logs_and_chinese_faqs_never_load_it(built, faq_file, log_file, monkeypatch, chinese):
-    monkeypatch.setattr("chatbot.recall.library.shared_reader", None)
+    monkeypatch.setattr("chatbot.recall.retriever.shared_reader", None)
     rows = [("几点开门？", "九点。"), ("可以带狗吗？", "可以。")] if chinese else ROWS
     reply = built(faq_file(rows) if chinese else log_file(rows)).reply(rows[0][0])
     assert reply.text == rows[0][1]

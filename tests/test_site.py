@@ -43,7 +43,7 @@ def test_rendering(text, markdown, expected):
 
 def test_each_of_two_replies_keeps_its_own_format(index):
     entries = [Entry(("a",), "**a**", markdown=True), Entry(("b",), "__b__")]
-    candidates = tuple(Candidate(entry, 0.9, 1, 0, 0) for entry in entries)
+    candidates = tuple(Candidate(entry, 0.9) for entry in entries)
     reply = Reply("**a**", "**a**\n\n__b__", 0.9, candidates)
     with Store.open(index) as store:
         store.conversations.append("c", "", "a and b", reply)

@@ -92,6 +92,8 @@ def stored_model(number):
     """A model as `build` stored it. InferSent's and IMN's files have never changed their layout."""
     folder = Path(__file__).parent / "data" / f"model-format-{number}"
     networks = [SHIPPED / "english" / f"{name}.safetensors" for name in ("infersent", "imn", "spelling")]
+    if number >= 4:
+        networks += [SHIPPED / "english" / f"{name}.safetensors" for name in ("subject", "verifier")]
     return {path.name: path.read_bytes() for path in [*networks, *folder.iterdir()]}
 
 

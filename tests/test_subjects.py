@@ -13,8 +13,8 @@ from chatbot.models.config import SHIPPED
 from chatbot.models.model import Model
 from chatbot.models.spans import Spans
 from chatbot.models.subject import Named, Subject, subjects, token_terms
-from chatbot.recall.messages import read_messages
-from chatbot.recall.profiles import find_subjects
+from chatbot.recall.encodings import encode_texts
+from chatbot.recall.features import find_subjects
 from chatbot.sources.reading import read_sources
 from chatbot.training.examples import TokenCache, texts_of
 from chatbot.training.statistics import count_rarity
@@ -91,11 +91,13 @@ def test_the_network_learns_which_name_is_the_subject_and_which_replies_last(vis
     def share_found():
         rng = random.Random(1)
         turns = [turn for _ in range(2) for place in PLACES for turn in visit(place, rng)[:-1]]
-        vectors = find_subjects(read_messages(model, turns), np.arange(len(turns)).reshape(-1, 5).tolist()).dense()
+        vectors = find_subjects(
+            encode_texts(model, "log", turns), np.arange(len(turns)).reshape(-1, 5).tolist()
+        ).dense()
         return np.mean((vectors[: len(PLACES)] @ vectors[len(PLACES) :].T).argmax(1) == np.arange(len(PLACES)))
 
     before = share_found()
     train_subject(model, TokenCache(model.words), [find_shared_facts(visits)], 40, 600)
     assert before < 0.5 < 0.9 < share_found()
-    address, offer = read_messages(model, ["It is at 77 Main Street.", "Try Kalo Loka tonight."])
+    address, offer = encode_texts(model, "log", ["It is at 77 Main Street.", "Try Kalo Loka tonight."])
     assert address.lasting > 0.5 > offer.lasting

@@ -11,15 +11,20 @@ import torch
 from gensim.models import KeyedVectors
 
 from chatbot import Bot, ChatbotError
+from chatbot.groups import derive_groups
 from chatbot.models.classic import ClassicWords
 from chatbot.models.config import CLASSIC, ENGLISH, PAPER_IMN, SHIPPED, ModelConfig, WordsConfig
 from chatbot.models.conversion import fetch
+from chatbot.models.encoders import make_encoder
 from chatbot.models.judge import Judge
 from chatbot.models.model import Model
 from chatbot.ranking.selection import Selector
-from chatbot.sources.inference import read_inference
+from chatbot.records import Group, no_progress
+from chatbot.sources.inference import Inference, read_inference
 from chatbot.sources.reading import read_sources
-from chatbot.training.examples import hold_out, texts_of, with_distractors
+from chatbot.training.examples import TokenCache, hold_out, texts_of
+from chatbot.training.job import Job, run_job
+from chatbot.training.nli import Classifier, train_inference
 from chatbot.training.plan import Plan
 from chatbot.training.starting import start_matching
 from chatbot.training.trainer import Material, train
@@ -39,14 +44,14 @@ def coded_logs(count):
 @pytest.fixture
 def material(log_file):
     rest, held = hold_out(read_sources([log_file(coded_logs(400))])[0].entries, 60, 0.2)
-    return Material(rest, with_distractors(held))
+    return Material(rest, list(derive_groups(held)))
 
 
 def test_both_networks_learn(material):
     model = Model.load(SHIPPED / "english")
-    standing = train(model, material, Plan(minutes=5, passes=12, batch=64, imn_contexts=32, validations=2))
+    state = train(model, material, Plan(minutes=5, passes=12, batch=64, imn_contexts=32, validations=2))
     for name in ("infersent", "imn"):
-        assert standing.first[name] < 0.7 < 0.9 < standing.best[name]
+        assert state.first[name] < 0.7 < 0.9 < state.best[name]
     scores = Selector(Model.from_files(model.files())).score(material.valid[:1])
     assert scores.pipeline.argmax() == 0
 
@@ -80,15 +85,28 @@ def test_build_adapts_to_logs_and_one_more_row_does_not_train_again(built, log_f
     assert (again.report.changes.new, again.store.state().model) == (1, model)
 
 
-@pytest.mark.parametrize("dialogues", [coded_logs(60), [[f"我想买{n}个苹果", f"好的，{n}个苹果"] for n in range(60)]])
-def test_the_paper_preset_trains_and_serves_with_no_word_model(command, log_file, tmp_path, monkeypatch, dialogues):
+@pytest.mark.parametrize("chinese", [False, True])
+def test_the_paper_preset_learns_and_serves_with_no_word_model(log_file, tmp_path, monkeypatch, chinese):
     for module in ("chatbot.training.job", "chatbot.models.model"):
         monkeypatch.setattr(f"{module}.contextual_words", None)
-    logs, out = log_file(dialogues), tmp_path / "model"
-    assert command("train", logs, "--out", out, "--preset", "paper", "--minutes", 0.03)[0] == 0
-    assert json.loads((out / "config.json").read_text())["imn"]["characters"] == dialogues[0][0].isascii()
+    # The paper's schedule at a tenth of its size, and ended by its passes, so that a slow machine learns as much.
+    monkeypatch.setattr("chatbot.training.job.PAPER_IMN", replace(PAPER_IMN, units=20, aggregation_units=20))
+    names = dict(zip([*CODE, *CODE.values()], "猫狗鹰狐蜂鹿蚁红蓝绿粉灰金青", strict=True)) if chinese else {}
+
+    def said(turn):
+        return " ".join(names.get(word, word) for word in turn.split())
+
+    logs, out = log_file([list(map(said, turns)) for turns in coded_logs(300)]), tmp_path / "model"
+    run_job(Job([logs], out, paper=True), no_progress)
+    assert json.loads((out / "config.json").read_text())["imn"]["characters"] != chinese
+    groups = [
+        Group((said(f"sir sir {animal}"),), tuple(map(said, CODE.values())), tuple(each == animal for each in CODE))
+        for animal in CODE
+    ]
+    scores = Selector(Model.load(out)).score(groups).pipeline.reshape(len(CODE), -1)
+    assert scores.argmax(1).tolist() == list(range(len(CODE)))
     with Bot.build([logs], tmp_path / "index", model=out, trusted=True) as bot:
-        assert bot.reply(dialogues[0][0]).text == dialogues[0][1]
+        assert bot.reply(said("sir sir owl")).candidates[0].text == said("green")
 
 
 def test_the_papers_imn_learns_to_match_words_in_its_first_steps(log_file):
@@ -101,11 +119,42 @@ def test_the_papers_imn_learns_to_match_words_in_its_first_steps(log_file):
     imn = replace(PAPER_IMN, units=100, aggregation_units=32, characters=False)
     model = Model.untrained(ModelConfig(CLASSIC, imn=imn), words, Judge())
     start_matching(model, texts_of(rest))
-    standing = train(model, Material(rest, with_distractors(held)), replace(Plan.paper(5), passes=3, validations=1))
-    assert standing.best["imn"] > 0.5  # chance is .29
+    state = train(model, Material(rest, list(derive_groups(held))), replace(Plan.paper(5), passes=3, validations=1))
+    assert state.best["imn"] > 0.5  # chance is .29
 
 
-def test_an_encoder_trained_on_inference_drives_recall(command, faq_file, built, tmp_path):
+def test_an_encoder_learns_inference_that_it_cannot_do_untrained():
+    torch.manual_seed(0)
+    rng, names = random.Random(0), [*CODE, *FILLER, "some", "perhaps", "no"]
+    words = ClassicWords(names, torch.randn(len(names), 16).numpy())
+    pairs = [
+        Inference(f"{animal} {rng.choice(FILLER)}", f"{rng.choice(FILLER)} {word} {animal}", label)
+        for animal in rng.choices(list(CODE), k=200)
+        for label, word in enumerate(("some", "perhaps", "no"))
+    ]
+    classifier = Classifier(make_encoder("bilstm-max", words.width, 8), TokenCache(words))
+    before, untrained = classifier.accuracy(pairs[:90]), classifier.encode(["no cat"]).detach()
+    assert before < 0.6 < 0.95 < train_inference(classifier, pairs[90:], pairs[:90], 5, no_progress)
+    assert not torch.allclose(classifier.encode(["no cat"]), untrained, atol=0.01)
+
+
+def test_train_and_build_hold_out_the_same_conversations(log_file, tmp_path, monkeypatch):
+    logs, trained_on = log_file(coded_logs(900)), []
+
+    def record(model, material, *_):
+        trained_on.append({entry.dialogue for entry in material.dialogues})
+        raise KeyboardInterrupt
+
+    for module in ("job", "adapting"):
+        monkeypatch.setattr(f"chatbot.training.{module}.train", record)
+    for start in (lambda: run_job(Job([logs], tmp_path / "m"), no_progress), lambda: Bot.build([logs], tmp_path / "i")):
+        with pytest.raises(KeyboardInterrupt):
+            start()
+    assert trained_on[0] == trained_on[1]
+    assert 600 < len(trained_on[0]) < 800
+
+
+def test_an_encoder_trained_on_inference_can_serve(command, faq_file, built, tmp_path):
     labels = {"entailment": "A {} is here.", "neutral": "The {} is old.", "contradiction": "Nobody has a {}.", "-": "?"}
     rows = [
         f'{label}\t(x)\tI see a "{animal}.\t{form.format(animal)}' for animal in CODE for label, form in labels.items()
@@ -165,7 +214,7 @@ def test_a_build_killed_while_it_trains_resumes(built, log_file, tmp_path, caplo
 
 def test_near_misses_come_from_the_same_conversation(log_file):
     logs = [[f"{word} {number}" for word in ("hi", "hello", "price?", "low", "bye", "ciao")] for number in range(20)]
-    for group in with_distractors(read_sources([log_file(logs)])[0].entries, near_misses=3):
+    for group in derive_groups(read_sources([log_file(logs)])[0].entries, near_misses=3):
         number = group.context[0].split()[1]
         assert [text.split()[1] == number for text in group.candidates] == [True] * 3 + [False] * 7
         assert len(set(group.candidates)) == 10

@@ -41,8 +41,7 @@ def ask(
         check_history([text])
         with Bot.open(index, database) as bot:
             reply = bot.reply(text, conversation)
-        shown = "\n".join([reply.message, *(f"  - {q}" for q in reply.suggestions)])
-        typer.echo(_as_json(reply) if as_json else _for_terminal(shown))
+        typer.echo(_as_json(reply) if as_json else _for_terminal(reply.message))
     else:
         raise ChatbotError(
             "Give either a message or --batch FILE. A batch stores nothing, so it takes no --conversation."
@@ -74,9 +73,15 @@ def _for_terminal(text: str) -> str:
 
 def _as_json(reply: Reply) -> bytes:
     candidates = [
-        {"text": each.text, "confidence": round(each.confidence, 4), "source": each.entry.source, "row": each.entry.row}
+        {
+            "text": each.text,
+            "confidence": round(each.confidence, 4),
+            "source": each.entry.source,
+            "row": each.entry.row,
+            "waiting": each.entry.held or None,
+        }
         for each in reply.candidates
     ]
-    fields: dict[str, object] = {"text": reply.text, "message": reply.message, "confidence": round(reply.confidence, 4)}
-    fields |= {"suggestions": reply.suggestions, "candidates": candidates}
+    fields = {name: getattr(reply, name) for name in ("action", "text", "message", "matched", "suggestions")}
+    fields |= {"confidence": round(reply.confidence, 4), "candidates": candidates}
     return _for_terminal(json.dumps(fields, ensure_ascii=False)).encode()

@@ -9,10 +9,10 @@ from chatbot import limits
 from chatbot.bot import Bot
 from chatbot.errors import ChatbotError, LimitError
 from chatbot.evaluation.case_files import read_cases
-from chatbot.evaluation.groups import compared
-from chatbot.evaluation.metrics import calibration_error, estimate, precision_by_coverage, reliability
 from chatbot.evaluation.results import WORST_MISTAKES, BotResult, Mistake
 from chatbot.evaluation.suite import accepts, run_cases
+from chatbot.groups import compared
+from chatbot.metrics import calibration_error, estimate, precision_by_coverage, reliability
 from chatbot.records import KINDS, Progress, no_progress
 from chatbot.sources.options import ReadOptions
 from chatbot.sources.reading import read_source

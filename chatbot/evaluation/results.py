@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from chatbot.evaluation.metrics import Bin, Estimate, Point
 from chatbot.evaluation.suite import Outcome
+from chatbot.metrics import Bin, Estimate, Point
 
 WORST_MISTAKES = 20
 

@@ -12,10 +12,10 @@ import numpy as np
 
 from chatbot import limits
 from chatbot.errors import ChatbotError
-from chatbot.evaluation.groups import derive_groups
-from chatbot.evaluation.metrics import Lists, estimate, first_right_rank, selection_metrics
 from chatbot.evaluation.results import WORST_MISTAKES, GroupCounts, Mistake, SelectionResult
 from chatbot.evaluation.whole_index import index_recall
+from chatbot.groups import derive_groups
+from chatbot.metrics import Lists, estimate, first_right_rank, selection_metrics
 from chatbot.ranking.selection import Selector
 from chatbot.records import Group, Progress, no_progress
 from chatbot.sources.benchmarks import is_benchmark, read_groups
@@ -46,8 +46,11 @@ def evaluate_selection(
     """Scores a benchmark file, or a log with candidates drawn for it. With no `model`, the shipped weights are used."""
     source = None if is_benchmark(path) else read_source(path, ReadOptions())
 
+    if source and not next(derive_groups(source.entries), None):
+        raise ChatbotError(f"{source.name} has only one distinct reply, so there is nothing to rank. Add others.")
+
     def groups() -> Iterator[Group]:
-        return derive_groups(source) if source else read_groups(path)
+        return derive_groups(source.entries) if source else read_groups(path)
 
     survey = _survey(groups(), path, recall_contexts)
     lists = Lists(np.array(survey.labels, bool), np.array(survey.sizes, int))
@@ -125,9 +128,8 @@ def _score(
 
 def _mistakes(groups: Sequence[Group], scores: np.ndarray, before: int) -> Iterator[Mistake]:
     """The groups in which a wrong reply came first. The worst are those in which it won by most."""
-    labels = np.array([label for group in groups for label in group.labels])
-    lists = Lists(labels, np.array([len(group.labels) for group in groups]))
-    ranks, starts = first_right_rank(lists, scores), lists.starts
+    lists = Lists.of(groups)
+    labels, ranks, starts = lists.labels, first_right_rank(lists, scores), lists.starts
     for number in np.flatnonzero(lists.scorable & (ranks > 1)).tolist():
         group, own = groups[number], slice(starts[number], starts[number] + lists.sizes[number])
         winner = int(np.where(labels[own], -np.inf, scores[own]).argmax())

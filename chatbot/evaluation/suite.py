@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from chatbot import limits
 from chatbot.bot import Bot
-from chatbot.evaluation.groups import compared
+from chatbot.groups import compared
 from chatbot.records import Progress, no_progress
 from chatbot.store.cases import Case
 

@@ -3,8 +3,8 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from chatbot.evaluation.metrics import Estimate, Point
 from chatbot.evaluation.results import BotResult, Figures, Result, SelectionResult
+from chatbot.metrics import Estimate, Point
 
 MEANINGS = {
     "top1": "answerable cases whose first candidate is right",

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from chatbot.evaluation.metrics import Lists, estimate, first_right_rank
 from chatbot.evaluation.results import Figures, IndexRecall
+from chatbot.metrics import Lists, estimate, first_right_rank
 from chatbot.ranking.selection import Selector
 from chatbot.recall.dense import faiss  # imported there in the way that macOS needs
 from chatbot.records import Group, Progress

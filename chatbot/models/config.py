@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 EncoderName = Literal["lstm", "gru", "bigru-last", "bilstm-mean", "bilstm-max", "self-attentive", "convnet"]
-MODEL_FORMAT = 3
+MODEL_FORMAT = 4
 SHIPPED = Path(__file__).parent.parent / "weights"
 
 
@@ -42,7 +42,10 @@ class IMNConfig:
     characters: bool = False
     dropout: float = 0.15
     turns: int = 20
+    candidate_tokens: int = 50
 
+
+VERIFIER = IMNConfig(dropout=0.25, candidate_tokens=80)
 
 PAPER_IMN = IMNConfig(
     layers=3, units=200, aggregation_units=200, hidden=256, projection=0, characters=True, dropout=0.2, turns=10

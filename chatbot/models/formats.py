@@ -8,7 +8,7 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load, save
 
-from chatbot.models.config import ENGLISH, MULTILINGUAL, SHIPPED
+from chatbot.models.config import ENGLISH, MODEL_FORMAT, MULTILINGUAL, SHIPPED
 from chatbot.models.subject import Subject
 
 
@@ -16,23 +16,22 @@ def upgraded(files: Mapping[str, bytes]) -> Mapping[str, bytes]:
     """Files that cannot be read come back as they are, for `Model.from_files` to report."""
     try:
         config = json.loads(files["config.json"])
-        return _from_format_1(files, config) if config["format"] == 1 else files
+        return _with_shipped_parts(files, config) if config["format"] < MODEL_FORMAT else files
     except (KeyError, TypeError, ValueError, SafetensorError):
         return files
 
 
-def _from_format_1(files: Mapping[str, bytes], config: dict[str, object]) -> Mapping[str, bytes]:
-    """InferSent and IMN are kept. Format 1 has no subject network, and its judge reads evidence that is gone."""
+def _with_shipped_parts(files: Mapping[str, bytes], config: dict[str, object]) -> Mapping[str, bytes]:
+    """The trained networks are kept. Older judges read evidence that is gone, and format 1 has no subject network."""
     shipped = SHIPPED / ("multilingual" if config["words"] == asdict(MULTILINGUAL) else "english")
+    names = ["judge.json"]
     if config["words"] in (asdict(ENGLISH), asdict(MULTILINGUAL)):
-        subject = (shipped / "subject.safetensors").read_bytes()
-    else:
+        names += ["subject.safetensors", "verifier.safetensors"]
+    parts = {name: (shipped / name).read_bytes() for name in names} | dict(files)
+    if "subject.safetensors" not in parts:
         with torch.random.fork_rng([]):
             torch.default_generator.manual_seed(0)  # the same bytes every time, since caches are named for them
-            subject = save(Subject(load(files["infersent.safetensors"])["word_weight.weight"].shape[1]).state_dict())
-    return {
-        **files,
-        "config.json": json.dumps(config | {"format": 2}).encode(),
-        "judge.safetensors": (shipped / "judge.safetensors").read_bytes(),
-        "subject.safetensors": subject,
-    }
+            width = load(files["infersent.safetensors"])["word_weight.weight"].shape[1]
+            parts["subject.safetensors"] = save(Subject(width).state_dict())
+    parts.pop("judge.safetensors", None)
+    return parts | {"config.json": json.dumps(config | {"format": MODEL_FORMAT}).encode()}

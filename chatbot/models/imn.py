@@ -5,7 +5,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import torch
@@ -18,12 +17,8 @@ from chatbot.models.config import IMNConfig
 from chatbot.models.spans import Spans
 from chatbot.models.words import TokenBatch
 
-# A candidate is a reply that might follow the context, or a stored question that might mean the same.
-Role = Literal["reply", "question"]
-
 ALPHABET = 96  # printable ASCII; 0 is padding and any other character
 KEY_WIDTH = 128
-CANDIDATE_TOKENS = 50
 _MATCH_FEATURES = 5
 _NEVER = -1e4
 
@@ -36,6 +31,12 @@ class Encoded:
     states: Tensor  # [tokens, 2 × units]
     keys: Tensor  # [tokens, KEY_WIDTH]: the frozen states, shortened; no columns at the paper's settings
     spans: Spans
+
+    def joined(self, groups: Sequence[Sequence[int]]) -> "Encoded":
+        """Each group of messages as one, such as a stored question and the passages of its answer."""
+        _, rows = self.spans.select(np.concatenate(groups))
+        spans = Spans([self.spans.lengths[group].sum() for group in groups], self.spans.device)
+        return Encoded(spans.take(self.ids, rows), spans.take(self.states, rows), spans.take(self.keys, rows), spans)
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ class IMN(nn.Module):
             self.sharpness = nn.Parameter(torch.tensor(1.0))
             self.projection = nn.Linear(4 * state, config.projection)
             self.feature_projection = nn.Linear(_MATCH_FEATURES, config.projection, bias=False)
-            # A turn's age also tells its speaker. The last two rows mark a candidate's role.
+            # A turn's age also tells its speaker. The row after the oldest marks a candidate, and the last is spare.
             self.place = nn.Embedding(config.turns + 2, config.projection)
             nn.init.normal_(self.place.weight, std=0.02)
         # 4. Aggregation
@@ -117,9 +118,7 @@ class IMN(nn.Module):
         keys = normalize(self.key(words.states).float()) if self.config.projection else mixed[:, :0]
         return Encoded(words.ids, mixed, keys, spans)
 
-    def forward(
-        self, encoded: Encoded, contexts: Sequence[Sequence[int]], candidates: np.ndarray, role: Role = "reply"
-    ) -> Tensor:
+    def forward(self, encoded: Encoded, contexts: Sequence[Sequence[int]], candidates: np.ndarray) -> Tensor:
         """Layers 3 to 5: logits [B, K]. Contexts (oldest turn first) and candidates number messages of `encoded`."""
         spans, (batch, count) = encoded.spans, candidates.shape
         contexts = [self.budget(context, spans.lengths) for context in contexts]
@@ -130,10 +129,10 @@ class IMN(nn.Module):
         turns = Spans(np.repeat([len(each) for each in contexts], count), spans.device)
         turn_lengths = np.concatenate([np.tile(spans.lengths[each], count) for each in contexts])
         ages = turns.lengths[turns.owners] - 1 - turns.positions
-        roles = np.full(batch * count, self.config.turns + (role == "question"))
+        marks = np.full(batch * count, self.config.turns)
         turn_vectors = self._aggregate(context, candidate, context_match, turn_lengths, ages)
-        candidate_lengths = spans.lengths[candidates].ravel().clip(1, CANDIDATE_TOKENS)
-        candidate_vectors = self._aggregate(candidate, context, candidate_match, candidate_lengths, roles)
+        candidate_lengths = spans.lengths[candidates].ravel().clip(1, self.config.candidate_tokens)
+        candidate_vectors = self._aggregate(candidate, context, candidate_match, candidate_lengths, marks)
         # 4b. The turns become one vector.
         context_vectors = self.over_turns.summarise(turn_vectors, turns, self._rate)
         # 5. Prediction
@@ -155,7 +154,7 @@ class IMN(nn.Module):
         _, rows = spans.select(np.concatenate(contexts))
         places, real = Spans([spans.lengths[context].sum() for context in contexts]).padded()
         context = _Side.of(encoded, rows[places][:, None], real[:, None])
-        chosen, rows = spans.select(candidates.ravel(), CANDIDATE_TOKENS)
+        chosen, rows = spans.select(candidates.ravel(), self.config.candidate_tokens)
         places, real = (each.reshape(*candidates.shape, -1) for each in chosen.padded())
         return context, _Side.of(encoded, rows[places], real)
 

@@ -18,7 +18,7 @@ from chatbot.models.words import TokenBatch
 _TOWER = 256
 
 
-def silent(inputs: int, outputs: int) -> nn.Linear:
+def zero_linear(inputs: int, outputs: int) -> nn.Linear:
     """A layer that adds nothing until it is trained, so a new model starts at the word model's quality."""
     layer = nn.Linear(inputs, outputs)
     nn.init.zeros_(layer.weight)
@@ -33,17 +33,17 @@ class InferSent(nn.Module):
         super().__init__()
         self.width, self.rate = width, config.dropout
         self.encoder = make_encoder(config.encoder, width, config.units)
-        self.word_weight = silent(width, 1)
-        self.refine = silent(self.encoder.width, width)
+        self.word_weight = zero_linear(width, 1)
+        self.refine = zero_linear(self.encoder.width, width)
 
         sentence = width + self.encoder.width
-        self.topic = silent(sentence, width)
+        self.topic = zero_linear(sentence, width)
         self.turn = nn.Linear(sentence, _TOWER)
         self.age = nn.Embedding(limits.CONTEXT_TURNS, _TOWER, _weight=torch.zeros(limits.CONTEXT_TURNS, _TOWER))
         self.turns = BiLSTM(_TOWER, _TOWER // 2)
-        self.turn_weight = silent(_TOWER, 1)
-        self.context_head = nn.Sequential(nn.Linear(3 * _TOWER, 2 * _TOWER), nn.GELU(), silent(2 * _TOWER, width))
-        self.reply_head = nn.Sequential(nn.Linear(sentence, 2 * _TOWER), nn.GELU(), silent(2 * _TOWER, width))
+        self.turn_weight = zero_linear(_TOWER, 1)
+        self.context_head = nn.Sequential(nn.Linear(3 * _TOWER, 2 * _TOWER), nn.GELU(), zero_linear(2 * _TOWER, width))
+        self.reply_head = nn.Sequential(nn.Linear(sentence, 2 * _TOWER), nn.GELU(), zero_linear(2 * _TOWER, width))
         self.log_scale = nn.Parameter(torch.tensor(math.log(15.0)))
 
     def forward(self, words: TokenBatch) -> Tensor:

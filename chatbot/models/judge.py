@@ -1,46 +1,66 @@
-"""The judge: small networks that turn a candidate's evidence into its place and its chance of being right."""
+"""The judge: small networks that turn a candidate's named evidence into its place and its chance of being right."""
 
+import json
+import math
+from collections.abc import Mapping, Sequence
 from typing import Self, cast
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+Evidence = Mapping[str, np.ndarray]  # for each name, one value a candidate
+
+_WIDEST = 6  # standard deviations: beyond that, a value says no more
+
 
 class Head(nn.Module):
-    """A linear score, plus a hidden layer for how the pieces of evidence interact."""
+    """A linear score, and optionally a hidden layer for how the pieces of evidence interact."""
 
     centre: Tensor
     spread: Tensor
 
-    def __init__(self, features: int, hidden: int) -> None:
+    def __init__(self, names: Sequence[str], hidden: int) -> None:
         super().__init__()
+        self.names, features = list(names), 2 * len(names)
         self.register_buffer("centre", torch.zeros(features))
         self.register_buffer("spread", torch.ones(features))
         self.direct = nn.Linear(features, 1)
-        self.hidden = nn.Linear(features, hidden)
-        self.output = nn.Linear(hidden, 1, bias=False)
         nn.init.zeros_(self.direct.weight)
-        nn.init.zeros_(self.output.weight)
+        self.hidden = nn.Parameter(torch.randn(features, hidden) / math.sqrt(3 * features))
+        self.offsets, self.output = nn.Parameter(torch.zeros(hidden)), nn.Parameter(torch.zeros(hidden))
 
-    def forward(self, evidence: Tensor) -> Tensor:
-        standard = ((evidence - self.centre) / self.spread).clamp(-6, 6)
-        return (self.direct(standard) + self.output(self.hidden(standard).tanh()))[..., 0]
+    def features(self, evidence: Evidence) -> np.ndarray:
+        """[candidates, features]: each piece of evidence that it knows, and how far that is behind the best."""
+        own = np.array([evidence[name] for name in self.names], np.float32).T
+        return np.concatenate([own, own - own.max(0)], 1)
+
+    def forward(self, features: Tensor) -> Tensor:
+        standard = ((features - self.centre) / self.spread).clamp(-_WIDEST, _WIDEST)
+        return self.direct(standard)[..., 0] + (standard @ self.hidden + self.offsets).tanh() @ self.output
 
     @torch.inference_mode()
-    def score(self, evidence: np.ndarray) -> np.ndarray:
-        return self(torch.from_numpy(evidence).float()).numpy()
+    def score(self, evidence: Evidence) -> np.ndarray:
+        return self(torch.from_numpy(self.features(evidence))).numpy()
 
 
 class Judge(nn.ModuleDict):
     """Heads by name: "faq order", "faq trust", "log order" and so on."""
 
     @classmethod
-    def from_weights(cls, weights: dict[str, Tensor]) -> Self:
-        sizes = {name: weight.shape for name, weight in weights.items() if name.endswith(".hidden.weight")}
-        judge = cls({name.split(".")[0]: Head(size[1], size[0]) for name, size in sizes.items()})
-        judge.load_state_dict(weights)
+    def from_bytes(cls, content: bytes) -> Self:
+        judge = cls()
+        for name, stored in json.loads(content).items():
+            judge[name] = Head(stored.pop("evidence"), len(stored["output"]))
+            judge[name].load_state_dict({key: torch.tensor(values) for key, values in stored.items()})
         return judge
+
+    def to_bytes(self) -> bytes:
+        def stored(head: Head) -> dict[str, object]:
+            weights = {key: values.double().round(decimals=5).tolist() for key, values in head.state_dict().items()}
+            return {"evidence": head.names, **weights}
+
+        return json.dumps({name: stored(self.head(name)) for name in self}, separators=(",", ":")).encode()
 
     def head(self, name: str) -> Head:
         return cast(Head, self[name])

@@ -1,7 +1,6 @@
 """A word model with the networks trained on it, and their stored form: JSON and safetensors, never pickle."""
 
 import json
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cache
@@ -16,9 +15,10 @@ from safetensors.torch import load, save
 from torch import Tensor
 
 from chatbot.errors import ChatbotError
+from chatbot.files import write_atomically
 from chatbot.models.association import SCALE, Association
 from chatbot.models.classic import ClassicWords
-from chatbot.models.config import CLASSIC, MODEL_FORMAT, ModelConfig, WordsConfig
+from chatbot.models.config import CLASSIC, MODEL_FORMAT, VERIFIER, ModelConfig, WordsConfig
 from chatbot.models.contextual import ContextualWords
 from chatbot.models.formats import upgraded
 from chatbot.models.imn import IMN
@@ -26,12 +26,12 @@ from chatbot.models.infersent import InferSent
 from chatbot.models.judge import Judge
 from chatbot.models.subject import Subject
 from chatbot.models.words import TokenBatch, Words
-from chatbot.records import chunks
+from chatbot.records import Kind, chunks
 from chatbot.text.bags import Bags
 from chatbot.text.folding import needs_multilingual
 
 SPELLING_BUCKETS = 1 << 18
-_ASSOCIATION = "association.safetensors"
+_ASSOCIATION, _VERIFIER = "association.safetensors", "verifier.safetensors"
 
 
 def shipped_name(texts: Sequence[str]) -> str:
@@ -52,12 +52,6 @@ def read_folder(folder: Path) -> dict[str, bytes]:
     return dict(upgraded({path.name: path.read_bytes() for path in paths}))
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    staged = path.with_name(f".{path.name}.{os.getpid()}")
-    staged.write_bytes(content)
-    staged.replace(path)
-
-
 @dataclass
 class Model:
     config: ModelConfig
@@ -68,6 +62,9 @@ class Model:
     judge: Judge
     spelling_rarity: np.ndarray  # from 0 to 1 for each hashed character n-gram, in the training text
     association: Association | None = None  # learnt from one corpus, so none is shipped
+    verifier: IMN | None = (
+        None  # checks that an FAQ entry answers the message; there is one for each shipped word model
+    )
 
     @classmethod
     def untrained(cls, config: ModelConfig, words: Words, judge: Judge) -> Self:
@@ -88,13 +85,16 @@ class Model:
             if config.format > MODEL_FORMAT:
                 raise ChatbotError(f"The model has format {config.format}, newer than {MODEL_FORMAT}. Upgrade chatbot.")
             words = ClassicWords.from_files(files) if config.words == CLASSIC else contextual_words(config.words)
-            model = cls.untrained(config, words, Judge.from_weights(load(files["judge.safetensors"])))
+            model = cls.untrained(config, words, Judge.from_bytes(files["judge.json"]))
             model.infersent.load_state_dict(load(files["infersent.safetensors"]))
             model.imn.load_state_dict(load(files["imn.safetensors"]))
             model.subject.load_state_dict(load(files["subject.safetensors"]))
             model.spelling_rarity = load(files["spelling.safetensors"])["rarity"].float().numpy()
             if _ASSOCIATION in files:
                 model.association = Association.from_weights(load(files[_ASSOCIATION]))
+            if _VERIFIER in files:
+                model.verifier = IMN(VERIFIER, words.width, words.vocabulary).eval()
+                model.verifier.load_state_dict(load(files[_VERIFIER]))
         except (KeyError, ValueError, RuntimeError, SafetensorError) as error:
             cause = str(error).splitlines()[0]
             raise ChatbotError(f"The model's files are damaged or incomplete ({cause}). Train it again.") from error
@@ -102,22 +102,21 @@ class Model:
 
     def files(self) -> dict[str, bytes]:
         files = self.words.files() | {
-            "config.json": (json.dumps(asdict(self.config) | {"format": MODEL_FORMAT}, indent=2) + "\n").encode(),
-            "judge.safetensors": save(self.judge.state_dict()),
+            "config.json": (json.dumps(asdict(self.config), indent=2) + "\n").encode(),
+            "judge.json": self.judge.to_bytes(),
             "spelling.safetensors": _halved({"rarity": torch.from_numpy(self.spelling_rarity)}),
             "subject.safetensors": _halved(self.subject.state_dict()),
             "imn.safetensors": _halved(self.imn.state_dict()),
             "infersent.safetensors": _halved(self.infersent.state_dict()),
         }
-        if self.association:
-            files[_ASSOCIATION] = _halved(self.association.state_dict())
-        return files
+        optional = {_ASSOCIATION: self.association, _VERIFIER: self.verifier}
+        return files | {name: _halved(network.state_dict()) for name, network in optional.items() if network}
 
     def save(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        if not self.association:
-            (folder / _ASSOCIATION).unlink(missing_ok=True)  # an earlier model's
-        for name, content in self.files().items():
+        files = self.files()
+        for name in {_ASSOCIATION, _VERIFIER, "judge.safetensors"} - files.keys():
+            (folder / name).unlink(missing_ok=True)  # an earlier model's
+        for name, content in files.items():
             write_atomically(folder / name, content)
 
     @torch.inference_mode()
@@ -160,9 +159,11 @@ class Model:
         return self.infersent.log_scale.device
 
     def to(self, device: torch.device | str) -> None:
-        self.infersent.to(device)
-        self.imn.to(device)
-        self.subject.to(device)
+        for network in filter(None, (self.infersent, self.imn, self.subject, self.verifier)):
+            network.to(device)
+
+    def reranker(self, kind: Kind) -> IMN | None:
+        return self.verifier if kind == "faq" else self.imn
 
 
 def _halved(weights: dict[str, Tensor]) -> bytes:

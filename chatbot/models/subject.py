@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize, pad
 
-from chatbot.models.infersent import silent
+from chatbot.models.infersent import zero_linear
 from chatbot.models.spans import Spans
 from chatbot.models.words import TokenBatch
 
@@ -59,9 +59,9 @@ class Subject(nn.Module):
         self.register_buffer("rarity", torch.ones(TERM_BUCKETS))
         self.token = nn.Linear(width + 2, _HIDDEN)
         self.window = nn.Linear(3 * _HIDDEN, _HIDDEN)
-        self.name = silent(_HIDDEN, 2)
-        self.take = nn.Sequential(nn.Linear(2 * _HIDDEN + 2, _HIDDEN), nn.ReLU(), silent(_HIDDEN, ROLES))
-        self.last = silent(width, 1)
+        self.name = zero_linear(_HIDDEN, 2)
+        self.take = nn.Sequential(nn.Linear(2 * _HIDDEN + 2, _HIDDEN), nn.ReLU(), zero_linear(_HIDDEN, ROLES))
+        self.last = zero_linear(width, 1)
 
     def forward(self, words: TokenBatch) -> Named:
         spans = words.spans

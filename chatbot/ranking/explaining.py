@@ -1,16 +1,13 @@
 """What InferSent and IMN looked at, for the owner's "why this reply"."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import torch
 
 from chatbot.models.encoders import word_importance
 from chatbot.models.model import Model
 from chatbot.models.words import TokenBatch
-from chatbot.recall.profiles import text_matched
+from chatbot.ranking.reading import Query
 from chatbot.records import Candidate, Explanation, Weighted
-from chatbot.text.segmenting import unclosed
 
 
 def _weighted(model: Model, text: str, weights: torch.Tensor) -> tuple[Weighted, ...]:
@@ -19,19 +16,18 @@ def _weighted(model: Model, text: str, weights: torch.Tensor) -> tuple[Weighted,
     return tuple(Weighted(token, weight) for token, weight in pairs if token.strip())
 
 
-def importance(model: Model, text: str) -> tuple[Weighted, ...]:
-    words = TokenBatch.of(model.words.encode([text]))
-    return _weighted(model, text, word_importance(model.infersent.encoder, words.states))
-
-
 @torch.inference_mode()
-def explain(model: Model, history: Sequence[str], candidate: Candidate) -> Explanation:
-    entry = candidate.entry
-    turns = [unclosed(history[-1])] if entry.kind == "faq" else history
-    encoded = model.imn.encode(TokenBatch.of(model.words.encode([*turns, text_matched(entry)])))
-    read = model.imn.budget(range(len(turns)), encoded.spans.lengths)
-    attention = model.imn.attention(encoded, read, len(turns)).split(np.take(encoded.spans.lengths, read).tolist())
+def explain(model: Model, query: Query, candidate: Candidate) -> Explanation:
+    turns = query.questions[0].turns if query.questions and candidate.entry.kind == "faq" else query.turns
+    texts = [*turns, *candidate.matched]
+    words = TokenBatch.of(model.words.encode(texts))
+    message = words.select(np.array([len(turns) - 1]))
+    importance = _weighted(model, turns[-1], word_importance(model.infersent.encoder, message.states))
+    if not (imn := model.reranker(candidate.entry.kind)):
+        return Explanation(importance, ())
+    encoded = imn.encode(words).joined([*([turn] for turn in range(len(turns))), list(range(len(turns), len(texts)))])
+    read = imn.budget(range(len(turns)), encoded.spans.lengths)
+    attention = imn.attention(encoded, read, len(turns)).split(np.take(encoded.spans.lengths, read).tolist())
     return Explanation(
-        importance(model, turns[-1]),
-        tuple(_weighted(model, turns[turn], weights) for turn, weights in zip(read, attention, strict=True)),
+        importance, tuple(_weighted(model, turns[at], each) for at, each in zip(read, attention, strict=True))
     )

@@ -1,76 +1,232 @@
-"""Recall from an FAQ, and the evidence for each answer. The stored question decides, not the answer's text."""
+"""Stage 2 for an FAQ: find entries by their questions and by what their answers say, and gather the evidence."""
 
+import re
+from collections import defaultdict
+from collections.abc import Sequence
 from itertools import compress
 
 import numpy as np
 import torch
 from torch.nn.functional import normalize
 
-from chatbot.ranking.codes import contradicted
-from chatbot.ranking.pool import Pool, Query, in_language, table
-from chatbot.recall.library import Library
-from chatbot.recall.profiles import ASKED, SAID, vectors_of
-from chatbot.recall.shelf import dense_keys, weigh_spellings
-from chatbot.records import numbered
-from chatbot.text.folding import is_chinese
+from chatbot.models.lexicon import lexicon
+from chatbot.models.spans import Spans
+from chatbot.ranking.pool import Columns, Pool, foreign, repetition
+from chatbot.ranking.reading import COURTESIES, Query, Question
+from chatbot.recall.features import Features, bags_of, texts_read, unit_vectors
+from chatbot.recall.index import Index
+from chatbot.recall.retriever import Retriever
+from chatbot.records import Entry, numbered
+from chatbot.text.bags import Bags, look_up
+from chatbot.text.folding import fold
+from chatbot.text.phrases import joined
 from chatbot.text.spelling import spellings
+from chatbot.text.stems import stems
 
-DENSE, LEXICAL = 96, 32  # entries recalled each way
-SPELLING_SHARE = {False: 0.25, True: 0.4}  # in Chinese a character is nearly a word
-READER_SHARE = 0.7  # of the meaning, which then counts for more
-SPELLING_SHARE_WITH_READER = 0.17
-POWER = 3
-RIDGE = 0.1
+# All of these were chosen on the development FAQs.
+BY_QUESTION, BY_ANSWER, BY_TOPIC, LEXICAL = 80, 16, 24, 24  # entries recalled each way
+SPELLING_SHARE = {"en": 0.25, "zh": 0.4}  # of two questions' likeness; in Chinese a character is nearly a word
+READER_SHARE, SPELLING_SHARE_WITH_READER = 0.7, 0.17
+KERNEL_POWER, RIDGE = 3, 0.1
+_TRANSLATION = 0.7  # the cosine from which two stored questions in different languages are taken for one
+_PASSAGES_MATCHED = 2
+_PRIOR_ENTRIES = 3  # the mean of a very small FAQ is shrunk, as if it had this many more
+_NEGATED = re.compile(
+    r"\b(?:do ?n[o']?t|never|not to)(?: want to| need to)? ([a-z]+)|(?:不要|别|不想|不用)(?:给我|帮我|再)?(\w\w)"
+)
+_THIRD_PARTY, _YOU = re.compile(r"\b(?:does|is|will) the \w|\bthe \w+'s"), re.compile(r"\byour?\b")
+_DIGITS = re.compile(r"\d+")
 
 
-def recall_faq(library: Library, query: Query, without: int | None = None) -> Pool | None:
-    """One row an answer, shown by its nearest question. `without` leaves out the entry with that digest."""
-    shelf, model, message = library.shelves["faq"], library.model, query.turns[-1]
+def recall_faq(retriever: Retriever, query: Query, question: Question, without: int | None = None) -> Pool | None:
+    """One candidate an answer, shown by its nearest question. `without` leaves out the entry with that digest."""
+    index, width = retriever.indexes["faq"], retriever.model.words.width
+    encodings = retriever.cache.encodings("faq", question.turns)
+    said = torch.from_numpy(np.stack([each.sentence[:width] for each in encodings])).float()  # the topic, the message
+    grams, words = spellings([question.text]), stems([question.text])
+    terms = words.weighted(lexicon().rarity(words.terms)) + grams
+    asked, nothing = said[-1].numpy(), np.zeros(width, np.float32)
     rows = np.concatenate([
-        shelf.dense.search(dense_keys("faq", query.vectors[None])[0], DENSE),
-        shelf.lexical_search(weigh_spellings(model, shelf.usage, spellings([message])), LEXICAL)[0],
+        index.dense.search(np.append(asked, nothing), BY_QUESTION),
+        index.dense.search(np.append(nothing, asked), BY_ANSWER),
+        index.lexical_search(terms.weighted(index.rarity(terms.terms) ** 2), LEXICAL)[0],
+        *[index.dense.search(np.append(asked + topic, topic), BY_TOPIC) for topic in said[:-1][:1].numpy()],
     ])  # fmt: skip
-    entries, profiles = library.read(shelf, rows[shelf.digests[rows] != without])
+    entries, features = retriever.read(index, rows[index.digests[rows] != without])
     if not entries:
         return None
-    vectors, wrong = vectors_of(profiles), contradicted(message, entries)
-    kept = in_language(message, entries, (vectors[:, ASKED] @ query.vectors[ASKED]).numpy())
-    kept &= np.array([entry.reply not in wrong for entry in entries])
+    stored = unit_vectors(np.stack([each.vectors[0] for each in features]))
+    # A bilingual bot says a thing in the visitor's language if it can. A follow-up is served only after its entry.
+    abroad, replies = foreign(query, entries), query.turns[-2::-2][:2]
+    kept = np.array([len(each.context) == 1 or any(each.context[1] in turn for turn in replies) for each in entries])
+    if abroad.any():
+        twinned = abroad & ((stored @ stored[~abroad].T).numpy().max(1, initial=0) >= _TRANSLATION)
+        translated = {entry.reply for entry in compress(entries, twinned)}
+        kept &= [entry.reply not in translated for entry in entries]
     if not kept.any():
         return None
-    entries, vectors = list(compress(entries, kept)), vectors[kept]
-
-    # Row 0 is the message; the others are stored questions.
-    meanings = torch.cat([query.vectors[None, ASKED], vectors[:, ASKED]])
-    texts = [message, *(entry.question for entry in entries)]
-    terms = torch.from_numpy(weigh_spellings(model, shelf.usage, spellings(texts)).dense())
-    alike, spelling_share = meanings @ meanings.T, SPELLING_SHARE[is_chinese(message)]
-    if library.reader:
-        read = [library.reader.begin(message).result(), *(library.readings[entry.digest] for entry in entries)]
-        readings = normalize(torch.from_numpy(np.stack(read)).float())
-        alike, spelling_share = alike.lerp(readings @ readings.T, READER_SHARE), SPELLING_SHARE_WITH_READER
-    blended = alike.lerp(terms @ terms.T, spelling_share).clamp(min=0)
-    # Kernel ridge regression from these questions to their answers. Solved for each message, it needs no refit.
-    kernel = blended**POWER
-    votes = torch.linalg.solve(kernel[1:, 1:] + RIDGE * torch.eye(len(entries)), kernel[1:, 0]).numpy()
+    entries, features, stored = list(compress(entries, kept)), list(compress(features, kept)), stored[kept]
 
     numbers = numbered(entry.reply for entry in entries)
     member = np.arange(len(numbers))[:, None] == [numbers[entry.reply] for entry in entries]  # [answers, entries]
-    near = np.where(member, blended[0, 1:].numpy(), -1)
-    nearest = near.argmax(1)
-    # Where answers tend to restate their questions, an answer's own text is worth hearing.
-    answers = vectors[nearest, SAID]
-    telling = 0.7 * max(float((answers * vectors[nearest, ASKED]).sum(1).mean()) - 0.3, 0)
-    hints = (answers @ meanings[0]).numpy()
-    # Few columns, since a judge that reads more learns the habits of its training FAQs.
-    columns: dict[str, np.ndarray | float] = {
-        "votes": np.sqrt(np.where(member, votes, 0).sum(1).clip(0) + 0.01) + telling * (hints - hints.mean()),
-        "nearest": near.max(1),
-        "phrasings an answer": np.log(len(entries) / len(numbers)),
-        "answers": np.log(len(numbers)),
-        "message length": np.log(len(query.messages[-1].ids)),
+    likeness = _likeness(retriever, query, question, entries, features, torch.cat([said[-1:], stored]))
+    nearest = np.where(member, likeness["blend"][0, 1:], -1).argmax(1)
+    shown, own = [entries[row] for row in nearest], [features[row] for row in nearest]
+
+    passages = Spans([len(each.vectors) - 1 for each in own])
+    vectors = unit_vectors(np.concatenate([each.vectors[1:] for each in own]))
+    wholes, near = normalize(passages.pool(vectors, "sum")), (vectors @ said[-1]).numpy()
+    by_words, shared = _word_evidence(index, question, words, features, member, nearest, passages)
+    best = [np.sort(np.argsort(-each)[:_PASSAGES_MATCHED]) for each in np.split(near + shared / 2, passages.ends[:-1])]
+    texts = map(texts_read, shown)
+    matched = [(each[0], *(each[1 + at] for at in places)) for each, places in zip(texts, best, strict=True)]
+    restating = (wholes * stored[nearest]).sum(1).numpy()
+    # Where answers tend to restate their questions, they have something to say. "Answer 7" has not.
+    telling = np.clip(2.5 * restating.mean() - 0.4, 0, 1)
+    topic = question.follows * said[:-1].mean(0).nan_to_num()
+    return Pool("faq", question.turns, shown, matched).adding({
+        **_question_evidence(likeness, member, nearest),
+        **by_words,
+        **_number_evidence(question.text, shown),
+        "negates the question": _negates(question.text, shown),
+        "about another party": _another_party(question.text, shown) * (1 - by_words["words in the entry"]),
+        **repetition(query, shown),
+        "answers are telling": telling,
+        "best passage": telling * np.maximum.reduceat(near, passages.starts),
+        "whole answer": telling * (wholes @ said[-1]).numpy(),
+        "follow-up": question.follows,
+        "refers to nothing": query.acts["follow-up"] * (not question.topic and not question.part),
+        "question like topic": (stored[nearest] @ topic).numpy(),
+        "answer like topic": telling * (wholes @ topic).numpy(),
+        "tied to the last reply": np.array([len(entry.context) > 1 for entry in shown]),
+        "other language": abroad[kept][nearest],
+        "part of the message": question.part,
+        "no request": sum(map(query.acts.__getitem__, (*COURTESIES, "rejection"))),
+        "message length": np.log(len(encodings[-1].ids)),
+    })  # fmt: skip
+
+
+def _likeness(
+    retriever: Retriever,
+    query: Query,
+    question: Question,
+    entries: Sequence[Entry],
+    features: Sequence[Features],
+    meanings: torch.Tensor,
+) -> dict[str, np.ndarray]:
+    """Cosines among the message, which is row 0, and the stored questions."""
+    grams = Bags.of([*spellings([question.text]).split(), *bags_of(features).split()])
+    # A term counts by its rarity in this FAQ and in general, since a short FAQ cannot tell what is common.
+    weights = (0.15 + retriever.indexes["faq"].rarity(grams.terms)) * (0.25 + retriever.model.rarity(grams))
+    terms = torch.from_numpy(grams.weighted(weights).unit().dense())
+    meaning, spelling, share = meanings @ meanings.T, terms @ terms.T, SPELLING_SHARE[query.language]
+    if reader := retriever.reader:
+        read = [reader.begin(question.text).result(), *(retriever.readings[entry.digest] for entry in entries)]
+        readings = unit_vectors(np.stack(read))
+        meaning, share = meaning.lerp(readings @ readings.T, READER_SHARE), SPELLING_SHARE_WITH_READER
+    blend = meaning.lerp(spelling, share).clamp(min=0)
+    return {"meaning": meaning.numpy(), "spelling": spelling.numpy(), "blend": blend.numpy()}
+
+
+def _question_evidence(likeness: dict[str, np.ndarray], member: np.ndarray, nearest: np.ndarray) -> Columns:
+    # Kernel ridge regression from the questions to their answers. Solved for each message, it needs no refit.
+    blend = likeness["blend"]
+    kernel = torch.from_numpy(blend**KERNEL_POWER)
+    votes = torch.linalg.solve(kernel[1:, 1:] + RIDGE * torch.eye(len(blend) - 1), kernel[1:, 0]).numpy()
+    rivals = np.where(member, 0, blend[1 + nearest, 1:]).max(1)
+    # In an FAQ on one narrow subject everything is alike. What tells is the likeness that is left without their mean.
+    centring = torch.eye(len(blend))
+    centring[:, 1:] -= 1 / (len(blend) + _PRIOR_ENTRIES)
+    centred = (centring @ torch.from_numpy(blend) @ centring.T).numpy()
+    beyond = centred[0, 1:] / np.sqrt(np.maximum(centred[0, 0] * centred.diagonal()[1:], 1e-6))
+    return {
+        "recall": blend[0, 1 + nearest],
+        "likeness beyond the usual": (member * beyond).max(1),
+        "usual likeness": blend[0, 1:].mean(),
+        "votes": np.sqrt((member * votes).sum(1).clip(0) + 0.01),
+        "same meaning": (member * likeness["meaning"][0, 1:]).max(1),
+        "same spelling": (member * likeness["spelling"][0, 1:]).max(1),
+        "nearest other entry": rivals,
+        "entries are alike": rivals.mean(),
+        "phrasings an answer": np.log(member.sum(1).mean()),
+        "answers": np.log(len(member)),
     }
-    evidence = table(columns, len(numbers))
-    order = np.argsort(-near.max(1), kind="stable")
-    shown = [entries[number] for number in nearest[order]]
-    return Pool("faq", query, shown, near.max(1)[order], evidence[order], np.zeros((0, len(shown), len(shown))))
+
+
+def _word_evidence(
+    index: Index,
+    question: Question,
+    words: Bags,
+    features: Sequence[Features],
+    member: np.ndarray,
+    nearest: np.ndarray,
+    passages: Spans,
+) -> tuple[Columns, np.ndarray]:
+    """Which of the message's words each entry has, and the share of them in each passage."""
+    asked, askers = joined([each.context for each in features])
+    said, sayers = joined([features[row].reply for row in nearest])
+    topic = stems([" ".join(question.topic)])
+
+    def holding(bag: Bags, records: np.ndarray, rows: np.ndarray, size: int) -> np.ndarray:  # [size, the bag's terms]
+        found = np.zeros((size, len(bag.terms) + 1), bool)
+        found[rows, look_up(bag.terms, np.arange(1, len(bag.terms) + 1), records["term"])] = True
+        return found[:, 1:]
+
+    in_question = member @ holding(words, asked, askers, len(features))
+    in_passage = holding(words, said, passages.starts[sayers] + said["age"], passages.ends[-1])
+    in_entry = in_question | np.logical_or.reduceat(in_passage, passages.starts)
+    weight, known = lexicon().rarity(words.terms) ** 2, index.frequencies(words.terms) > 0
+    share, rare = weight / (weight.sum() + 0.1), weight * index.rarity(words.terms)
+    stored = lexicon().rarity(asked["term"]) ** 2 * index.rarity(asked["term"])
+    unasked = stored * ~np.isin(asked["term"], words.terms)
+    from_topic = unasked * np.isin(asked["term"], topic.terms)
+    total, unasked, from_topic = (
+        np.bincount(askers, each, len(features))[nearest] for each in (stored, unasked, from_topic)
+    )
+    beside = in_passage | in_question[passages.owners]
+    return {
+        "words in the question": (in_question * share).sum(1),
+        "words in one passage": np.maximum.reduceat((beside * share).sum(1), passages.starts),
+        "words in the entry": (in_entry * share).sum(1),
+        "rare words in the question": np.sqrt((in_question * rare).sum(1)),
+        "rare words in the entry": np.sqrt((in_entry * rare).sum(1)),
+        "words of other entries": np.sqrt((~in_entry * known * rare).sum(1)),
+        "share of the words of no entry": (~known * share).sum(),
+        "words of no entry": np.sqrt((~known * weight).sum()),
+        "question's words not asked": unasked / (total + 0.1),
+        "question's words in the topic": from_topic / (total + 0.1) * np.sqrt(question.follows),
+    }, (in_passage * share).sum(1)
+
+
+def _negates(message: str, entries: Sequence[Entry]) -> np.ndarray:
+    """Whether the message refuses the very thing that a stored question asks for."""
+    refused = ["".join(found) for found in _NEGATED.findall(fold(message))]
+    questions = [fold(entry.question) if refused else "" for entry in entries]
+    return np.array([not _NEGATED.search(each) and any(word in each for word in refused) for each in questions])
+
+
+def _another_party(message: str, entries: Sequence[Entry]) -> np.ndarray:
+    """Whether the message speaks of "the" somebody where a stored question says "you"."""
+    named = _THIRD_PARTY.search(fold(message)) and not _YOU.search(fold(message))
+    return np.array([bool(named and _YOU.search(entry.question.lower())) for entry in entries])
+
+
+def _number_evidence(message: str, entries: Sequence[Entry]) -> Columns:
+    """Parcel 731 is not parcel 732, however alike the two questions read."""
+
+    def numbers(text: str) -> set[str]:
+        return {number.lstrip("0") for number in _DIGITS.findall(fold(text))}
+
+    named, own = numbers(message), [numbers(entry.question) for entry in entries]
+    forms, alike = [_DIGITS.sub("0", entry.question) for entry in entries], defaultdict(list)
+    for form, each in zip(forms, own, strict=True):
+        alike[form].append(each)
+    # The numbers by which a stored question differs from others that read the same.
+    keys = [each - set.intersection(*alike[form]) for form, each in zip(forms, own, strict=True)]
+    return {
+        "same number": np.array([bool(each) and each <= named for each in own]),
+        "other number": np.array(
+            [max(map(len, each), default=0) * bool(named) * (not each & named) for each in own]
+        ).clip(max=3),
+        "another entry's number": np.array([bool(each - named) for each in keys]),
+    }

@@ -1,4 +1,4 @@
-"""Recall from chat logs, and the evidence for each entry: is it the right kind of reply, about the right thing?"""
+"""Stage 2 for logs: find entries, and gather the evidence. Is it the right kind of reply, about the right thing?"""
 
 from itertools import compress
 
@@ -6,93 +6,87 @@ import numpy as np
 import torch
 
 from chatbot.ranking.facts import fact_evidence, shared_facts
-from chatbot.ranking.pool import Pool, Query, in_language, table
-from chatbot.recall.library import Library
-from chatbot.recall.profiles import ASKED, BEFORE, CONTEXT, CONTEXT_PHRASES, REPLY, SAID, subjects_of, vectors_of
-from chatbot.recall.shelf import dense_keys
+from chatbot.ranking.pool import Pool, foreign, repetition
+from chatbot.ranking.reading import Query
+from chatbot.recall.encodings import sentences_of
+from chatbot.recall.features import (
+    ASKED,
+    BEFORE,
+    CONTEXT,
+    CONTEXT_PHRASES,
+    REPLY,
+    SAID,
+    bags_of,
+    context_vectors,
+    find_subjects,
+    vectors_of,
+)
+from chatbot.recall.index import log_keys
+from chatbot.recall.retriever import Retriever
 from chatbot.recall.topics import Phrases
 from chatbot.text.bags import look_up
 from chatbot.text.phrases import merge_turns
 
+# All the numbers in this file were chosen on the development logs.
 DENSE, LEXICAL = 52, 32  # entries recalled each way
 _ON_TOPIC = 300
+_TRANSLATION_GAP = 0.25  # how much nearer an entry in another language must be
 
 
-def recall_logs(library: Library, query: Query) -> Pool | None:
-    shelf = library.shelves["log"]
-    key = dense_keys("log", query.vectors[None])[0]
-    history = Phrases.of([merge_turns([each.phrases for each in query.messages], CONTEXT_PHRASES)], shelf.usage)
+def recall_logs(retriever: Retriever, query: Query) -> Pool | None:
+    index, model, whole = retriever.indexes["log"], retriever.model, [range(len(query.turns))]
+    turns = retriever.cache.encodings("log", query.turns)
+    own = context_vectors(model, query.turns, sentences_of(model, turns), whole)[0].cpu()
+    key, named = torch.from_numpy(log_keys(own[None])[0]), find_subjects(turns, whole)
+    history = Phrases.of([merge_turns([each.phrases for each in turns], CONTEXT_PHRASES)], index.counts)
     # Of the conversations about the same thing, take the moments that also call for the same kind of reply.
-    rows, overlap = shelf.lexical_search(history.topics() + query.subject, _ON_TOPIC)
+    rows, overlap = index.lexical_search(history.topics() + named, _ON_TOPIC)
     if len(rows):
-        fit = (torch.from_numpy(shelf.dense.vectors(rows)) @ torch.from_numpy(key)).numpy()
+        fit = (torch.from_numpy(index.dense.vectors(rows)) @ key).numpy()
         rows = rows[np.argsort(-(fit + overlap / overlap[0]), kind="stable")[:LEXICAL]]
-    entries, profiles = library.read(shelf, np.concatenate([shelf.dense.search(key, DENSE), rows]))
+    entries, features = retriever.read(index, np.concatenate([index.dense.search(key.numpy(), DENSE), rows]))
     if not entries:
         return None
 
-    vectors, own = vectors_of(profiles), query.vectors
-    kept = in_language(query.turns[-1], entries, (vectors[:, ASKED] @ own[ASKED]).numpy())
-    entries, profiles, vectors = list(compress(entries, kept)), list(compress(profiles, kept)), vectors[kept]
+    vectors, abroad = vectors_of(features), foreign(query, entries)
+    near = (vectors[:, ASKED] @ own[ASKED]).numpy()
+    kept = ~abroad | (near[~abroad].max(initial=-1) < near.max() - _TRANSLATION_GAP)
+    entries, features, vectors = list(compress(entries, kept)), list(compress(features, kept)), vectors[kept]
     like = torch.einsum("evw,qw->vqe", vectors, own).numpy()  # [the entry's vector, the query's, entries]
-    recall = (torch.from_numpy(dense_keys("log", vectors)) @ torch.from_numpy(key)).numpy()
-    contexts = Phrases.of([profile.context for profile in profiles], shelf.usage)
-    replies = Phrases.of([profile.reply for profile in profiles], shelf.usage)
-    stored = subjects_of(profiles)
-    subject = stored.totals(stored.weights * look_up(query.subject.terms, query.subject.weights, stored.terms))
-    lasting = np.array([profile.lasting for profile in profiles])
-    answering = vectors[:, REPLY]
-    agreement = np.stack([
-        same_kind(vectors, vectors),
-        ((answering @ answering.T).clamp(min=0) ** 2).numpy(),
-        shared_facts(replies),
-    ])  # fmt: skip
-
-    turns, given = np.array([len(entry.context) for entry in entries]), set(query.turns[-2::-2])
-    columns = {
+    contexts = Phrases.of([each.context for each in features], index.counts)
+    replies = Phrases.of([each.reply for each in features], index.counts)
+    facts, stored = fact_evidence(history, contexts, replies), bags_of(features)
+    subject = stored.totals(stored.weights * look_up(named.terms, named.weights, stored.terms))
+    lasting, lengths = np.concatenate([each.lasting for each in features]), np.array([len(e.context) for e in entries])
+    said, answering, situation = (vectors[:, part] @ vectors[:, part].T for part in (SAID, REPLY, CONTEXT))
+    agreement = {
+        "in kind": torch.sigmoid(2 * said + 2.5 * answering + 4.5 * situation - 4.7).numpy(),
+        "in wording": (answering.clamp(min=0) ** 2).numpy(),
+        "in facts": shared_facts(replies),
+    }
+    pool = Pool("log", query.turns, entries, [(entry.reply,) for entry in entries], agreement=agreement)
+    alike = 3 * like[REPLY, CONTEXT] + 10 * like[CONTEXT, CONTEXT] + 5 * like[ASKED, ASKED]
+    return pool.adding({
+        "recall": (torch.from_numpy(log_keys(vectors)) @ key).numpy(),
         "follows": like[REPLY, CONTEXT],
         "same situation": like[CONTEXT, CONTEXT],
         "same message": like[ASKED, ASKED],
         "same turn before": like[BEFORE, BEFORE],
         "reply like message": like[SAID, ASKED],
         "reply like turn before": like[SAID, BEFORE],
-        "fit to its own context": (answering * vectors[:, CONTEXT]).sum(1).numpy(),
-        "opens its conversation": turns == 1,
-        "distance in turns": np.abs(np.log(turns / len(query.turns))),
-        "given before": np.array([entry.reply in given for entry in entries]),
-        "reply length": np.log1p([len(profile.reply) for profile in profiles]),
-        "opening message": len(query.turns) == 1,
-        "message length": np.log(len(query.messages[-1].ids)),
-        "stored entries": np.log(shelf.usage.entries),
+        "fit to its own context": (vectors[:, REPLY] * vectors[:, CONTEXT]).sum(1).numpy(),
+        "opens its conversation": lengths == 1,
+        "distance in turns": np.abs(np.log(lengths / len(turns))),
+        "reply length": np.log1p([len(each.reply) for each in features]),
+        "opening message": len(turns) == 1,
+        "message length": np.log(len(turns[-1].ids)),
+        "stored entries": np.log(index.counts.entries),
         "subject": subject,
+        "subject and names": subject + facts["recent names: cosine"] / 2 + facts["names: cosine"] / 4,
         "lasting": lasting,
-        **fact_evidence(history, contexts, replies),
-    }
-    alike = 3 * like[REPLY, CONTEXT] + 10 * like[CONTEXT, CONTEXT] + 5 * like[ASKED, ASKED]
-    for name, logits in (("follows", 15 * like[REPLY, CONTEXT]), ("alike", alike)):
-        for way, support in enumerate(consensus(agreement, logits)):
-            columns[f"{name} consensus {way}"] = support
-    order = np.argsort(-recall, kind="stable")
-    return Pool(
-        "log",
-        query,
-        [entries[number] for number in order],
-        recall[order],
-        table(columns, len(entries))[order],
-        agreement[:, order][:, :, order],
-        figures=(lasting * np.clip(columns["new numbers"] - 0.3, 0, 1))[order],
-        subject=(subject + columns["recent names: cosine"] / 2 + columns["names: cosine"] / 4)[order],
-    )
-
-
-def same_kind(one: torch.Tensor, other: torch.Tensor) -> np.ndarray:
-    """[one, other], from profiles' vectors: whether two replies do the same job."""
-    weights = ((SAID, 2.0), (REPLY, 2.5), (CONTEXT, 4.5))
-    likeness = torch.stack([weight * one[:, part] @ other[:, part].T for part, weight in weights]).sum(0)
-    return torch.sigmoid(likeness - 4.7).numpy()
-
-
-def consensus(agreement: np.ndarray, logits: np.ndarray) -> np.ndarray:
-    """How much of the likely replies' weight agrees. The last axis of `agreement` runs over the replies."""
-    weights = np.exp(logits - logits.max())
-    return (agreement * (weights / weights.sum())).sum(-1)
+        "lasting figure": lasting * np.clip(facts["new numbers"] - 0.3, 0, 1),
+        **facts,
+        **repetition(query, entries),
+        **pool.consensus("likely replies agree", 15 * like[REPLY, CONTEXT]),
+        **pool.consensus("like situations agree", alike),
+    })  # fmt: skip

@@ -1,76 +1,62 @@
-"""A conversation as the stages see it, and the entries that recall found for it."""
+"""The record that passes from stage to stage: candidates, and the evidence gathered for each."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from chatbot.recall.cache import Cache
-from chatbot.recall.messages import Message, sentences_of
-from chatbot.recall.profiles import ASKED, context_vectors, find_subjects, meanings_of
+from chatbot.ranking.reading import Query
 from chatbot.records import Entry, Kind
-from chatbot.text.bags import Bags
 from chatbot.text.folding import is_chinese
-from chatbot.text.segmenting import unclosed
 
-_TRANSLATION_GAP = 0.25
-
-
-@dataclass(frozen=True)
-class Query:
-    turns: tuple[str, ...]
-    messages: list[Message]
-    vectors: Tensor  # [5, width]: a profile's, with no reply
-
-    @cached_property
-    def subject(self) -> Bags:
-        return find_subjects(self.messages, [range(len(self.messages))])
-
-    @classmethod
-    def of(cls, cache: Cache, turns: Sequence[str]) -> Self:
-        messages = cache.messages(turns)
-        vectors = context_vectors(cache.model, turns, sentences_of(cache.model, messages), [range(len(turns))])
-        return cls(tuple(turns), messages, vectors[0].cpu())
-
-    @classmethod
-    def asking(cls, cache: Cache, question: str) -> Self:
-        """One message, read as an FAQ's questions are. Only its meaning is needed, so the towers are not run."""
-        turns = (unclosed(question),)
-        messages, vectors = cache.messages(turns), torch.zeros(5, cache.model.width)
-        vectors[ASKED] = meanings_of(cache.model, sentences_of(cache.model, messages))[0].cpu()
-        return cls(turns, messages, vectors)
+Columns = Mapping[str, np.ndarray | float]
 
 
 @dataclass(frozen=True)
 class Pool:
-    """Recalled entries in recall's order, with the evidence for each."""
-
     kind: Kind
-    query: Query
+    turns: tuple[str, ...]  # what IMN reads of the conversation
     entries: list[Entry]
-    recall: np.ndarray  # [entries]
-    evidence: np.ndarray  # [entries, features]
-    agreement: np.ndarray  # [ways, entries, entries]: how far two entries' replies say the same, from 0 to 1
-    figures: np.ndarray | None = None  # logs only, from 0 to 1: whether the reply states a lasting figure
-    subject: np.ndarray | None = None  # logs only: how far its conversation names what this one does
+    matched: list[tuple[str, ...]]  # what it reads of each entry
+    evidence: dict[str, np.ndarray] = field(default_factory=dict)
+    agreement: dict[str, np.ndarray] = field(default_factory=dict)  # [entries, entries]: how far two replies agree
+
+    def adding(self, columns: Columns) -> Self:
+        """A single value holds for every candidate."""
+        added = {name: np.full(len(self.entries), column, np.float32) for name, column in columns.items()}
+        return replace(self, evidence=self.evidence | added)
+
+    def keeping(self, rows: Sequence[int] | np.ndarray) -> Self:
+        return replace(
+            self,
+            entries=[self.entries[row] for row in rows],
+            matched=[self.matched[row] for row in rows],
+            evidence={name: column[rows] for name, column in self.evidence.items()},
+            agreement={name: among[rows][:, rows] for name, among in self.agreement.items()},
+        )
+
+    def consensus(self, title: str, logits: np.ndarray) -> dict[str, np.ndarray]:
+        """How much of the likely replies' weight agrees with each reply, in each way."""
+        return {f"{title} {way}": expected(among, logits) for way, among in self.agreement.items()}
 
 
-def table(columns: dict[str, np.ndarray | float], rows: int) -> np.ndarray:
-    """[rows, columns]. The judge's weights depend on the columns' order."""
-    evidence = np.empty((rows, len(columns)), np.float32)
-    for number, column in enumerate(columns.values()):
-        evidence[:, number] = column
-    return evidence
+def expected(values: np.ndarray, logits: np.ndarray) -> np.ndarray:
+    """The mean over the last axis, which runs over the candidates, weighted by their softmax."""
+    weights = np.exp(logits - logits.max())
+    return (values * (weights / weights.sum())).sum(-1)
 
 
-def in_language(message: str, entries: Sequence[Entry], nearness: np.ndarray) -> np.ndarray:
-    """Which entries to keep. A bilingual bot says the same thing twice, and should say it in the visitor's language."""
-    chinese = is_chinese(message)
-    foreign = np.array([is_chinese(each.reply) != chinese and is_chinese(each.question) != chinese for each in entries])
-    return (
-        ~foreign if nearness[~foreign].max(initial=-1) >= nearness.max() - _TRANSLATION_GAP else np.ones_like(foreign)
-    )
+def foreign(query: Query, entries: Sequence[Entry]) -> np.ndarray:
+    """Whether neither an entry's question nor its reply is in the visitor's language."""
+    chinese = query.language == "zh"
+    return np.array([is_chinese(each.question) != chinese and is_chinese(each.reply) != chinese for each in entries])
+
+
+def repetition(query: Query, entries: Sequence[Entry]) -> dict[str, np.ndarray]:
+    given = set(query.given)
+    wordings = [(entry.reply, *entry.wordings) for entry in entries]
+    return {
+        "given before": np.array([not given.isdisjoint(each) for each in wordings]),
+        "turned down": np.array([max(query.turned_down.get(text, 0) for text in each) for each in wordings]),
+    }

@@ -1,131 +1,105 @@
-"""From a pool to a verdict: shortlist distinct replies, score them with IMN, then order and trust them."""
+"""Stage 3: IMN's verdict on the likeliest distinct replies."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 
 import numpy as np
 import torch
 
 from chatbot.models import runtime
 from chatbot.models.judge import Judge
-from chatbot.ranking.logs import consensus
-from chatbot.ranking.pool import Pool
+from chatbot.ranking.pool import Pool, expected
 from chatbot.recall.cache import Cache
-from chatbot.recall.messages import encoded_of
-from chatbot.recall.profiles import text_matched
+from chatbot.recall.encodings import encoded_of
+from chatbot.records import Entry, numbered
+from chatbot.text.segmenting import plain_form
 
-SHORTLIST = 20
+SHORTLIST = {"faq": 8, "log": 20}
 _SPLIT_FROM = 1_500  # tokens of history times candidates
 _SECOND_CORE = ThreadPoolExecutor(1, "rerank")  # its thread starts on first use
-_WIDEST_MARGIN = 4.0
-_SUBJECT_WORTH = 7.5
+# Chosen on the development tasks that ask for an address.
+_SUBJECT_WORTH, _SITUATION_WORTH = 10, 7
 _SAME_SUBJECT = 0.6  # the overlap at which two conversations are as likely as not about one thing
 
 
-@dataclass(frozen=True)
-class Shortlist:
-    pool: Pool
-    rows: np.ndarray  # of the pool
-    scores: np.ndarray  # of the whole pool, before IMN
-    facts: np.ndarray  # of the whole pool: what each entry's facts add to its score
+def shortlist(judge: Judge, pool: Pool, history: Sequence[str]) -> Pool:
+    """The best entry for each of the likeliest replies."""
+    scores, ranks = judge.head(f"{pool.kind} shortlist").score(pool.evidence), np.argsort(-pool.evidence["recall"])
+    bonus = _fact_evidence(pool, scores) if pool.kind == "log" else {}
+    first, verbatim = scores + bonus.get("prior", 0), _verbatim(pool.entries, history)
+    pool = pool.adding({"first score": first, "verbatim": verbatim, "recall rank": 1 + ranks.argsort()})
+    distinct: dict[str, int] = {}
+    for row in np.lexsort((-first, -verbatim)).tolist():
+        distinct.setdefault(pool.entries[row].reply, row)
+    pool = pool.adding(bonus | pool.consensus("first scores agree", 2 * scores))
+    return pool.keeping(list(distinct.values())[: SHORTLIST[pool.kind]])
 
 
-Reranker = Callable[[Cache, Shortlist], np.ndarray]
-
-
-def _surely(subject: np.ndarray) -> np.ndarray:
-    return 1 / (1 + np.exp(15 * (_SAME_SUBJECT - subject)))
-
-
-def fact_bonus(pool: Pool, scores: np.ndarray) -> np.ndarray:
+def _fact_evidence(pool: Pool, scores: np.ndarray) -> dict[str, np.ndarray]:
     """When the likely replies state figures, such as an address, favour the one that was given for the same subject.
 
-    This is a rule because logs hold too few such turns for a fitted head to do as well.
+    Its weight is fixed because logs hold too few such turns for a fitted one to do as well.
     """
-    if pool.figures is None or pool.subject is None:
-        return np.zeros_like(scores)
-    nearness = (pool.subject / max(pool.subject.max(), 0.01)) ** 2
-    return _SUBJECT_WORTH * consensus(pool.figures, scores) * pool.figures * _surely(pool.subject) * nearness
+    figures, subject = pool.evidence["lasting figure"], pool.evidence["subject and names"]
+    surely, nearness = 1 / (1 + np.exp(15 * (_SAME_SUBJECT - subject))), (subject / max(subject.max(), 0.01)) ** 2
+    return {
+        "fact for this subject": (fact := _SUBJECT_WORTH * expected(figures, scores) * figures * surely * nearness),
+        "prior": fact + _SITUATION_WORTH * (pool.evidence["same situation"] - pool.evidence["same situation"].max()),
+        "same subject": surely,
+        "figure of the same subject": figures * surely,
+        "subject above the usual": subject - np.median(subject),
+    }
 
 
-def relative(evidence: np.ndarray) -> np.ndarray:
-    """Each piece of evidence, and how far it is behind the pool's best."""
-    return np.concatenate([evidence, evidence - evidence.max(0)], 1)
+def _verbatim(entries: Sequence[Entry], history: Sequence[str]) -> np.ndarray:
+    """Above 0 where a person gave the reply to these very words. The longest match is best, then the owner's own."""
+    said = [plain_form(turn) for turn in history[::-1]]
+
+    def match(entry: Entry) -> float:
+        turns = entry.context[::-1] if entry.kind == "log" else (entry.question,)
+        enough = entry.kind == "faq" or min(len(said), 3) <= len(turns) <= len(said)
+        same = enough and all(plain_form(own) == turn for own, turn in zip(turns, said, strict=False))
+        return same * (len(entry.context) + entry.edited / 2)
+
+    matches = np.array([*map(match, entries)])
+    return matches * (matches >= int(matches.max()))
 
 
-def shortlist(judge: Judge, pool: Pool, include: Collection[str] = ()) -> Shortlist:
-    """The best entry for each of the likeliest replies, and for each reply to `include`."""
-    scores = judge.head(f"{pool.kind} shortlist").score(relative(pool.evidence))
-    facts = fact_bonus(pool, scores)
-    distinct: dict[str, int] = {}
-    for row in np.argsort(-(scores + facts), kind="stable").tolist():
-        distinct.setdefault(pool.entries[row].reply, row)
-    replies = sorted(distinct, key=lambda reply: reply not in include)[:SHORTLIST]
-    return Shortlist(pool, np.array([distinct[reply] for reply in replies]), scores, facts)
-
-
-def imn_scores(cache: Cache, short: Shortlist) -> np.ndarray:
-    """A logged reply is matched against the history; an FAQ's stored question against the message."""
-    pool, imn = short.pool, cache.model.imn
-    entries = [pool.entries[row] for row in short.rows]
-    candidates = cache.messages([text_matched(entry) for entry in entries])
-    turns = len(pool.query.messages)
-    encoded = encoded_of(cache.model, pool.query.messages + candidates)
-    numbers = turns + np.arange(len(entries))
+def rerank(cache: Cache, pool: Pool) -> Pool:
+    """A logged reply is matched against the history; an FAQ's question and passages against what is asked."""
+    if not (imn := cache.model.reranker(pool.kind)):
+        return pool
+    number = numbered([*pool.turns, *(text for texts in pool.matched for text in texts)])
+    groups = [[number[text] for text in texts] for texts in (*zip(pool.turns), *pool.matched)]
+    encoded, turns = encoded_of(cache.model, cache.encodings(pool.kind, list(number))).joined(groups), len(pool.turns)
 
     @runtime.threads(1)
     @torch.inference_mode()
     def score(part: np.ndarray) -> np.ndarray:
-        return imn(encoded, [range(turns)], part[None], "question" if pool.kind == "faq" else "reply")[0].cpu().numpy()
+        return imn(encoded, [range(turns)], part[None])[0].cpu().numpy()
 
-    if encoded.spans.starts[turns] * len(entries) < _SPLIT_FROM or len(entries) < 2:
-        return score(numbers)
+    candidates = turns + np.arange(len(pool.entries))
+    if encoded.spans.starts[turns] * len(candidates) < _SPLIT_FROM or len(candidates) < 2:
+        return with_verdicts(pool, score(candidates))
     # Two halves side by side never wait for each other, as two threads inside each product would.
-    first, second = np.array_split(numbers, 2)
+    first, second = np.array_split(candidates, 2)
     later = _SECOND_CORE.submit(score, second)
-    return np.concatenate([score(first), later.result()])
+    return with_verdicts(pool, np.concatenate([score(first), later.result()]))
 
 
-def order_evidence(short: Shortlist, imn: np.ndarray) -> np.ndarray:
-    """What the "order" head reads. It adds its score to the shortlist's."""
-    pool, rows = short.pool, short.rows
-    before, among = short.scores[rows], pool.agreement[:, rows][:, :, rows]
-    columns = [imn, before, *consensus(pool.agreement, 2 * short.scores)[:, rows]]
-    columns += [*consensus(among, imn), *consensus(among, imn / 2 + before)]
-    return relative(np.column_stack(columns)).astype(np.float32)
-
-
-def final_scores(short: Shortlist, added: np.ndarray) -> np.ndarray:
-    return (short.scores + short.facts)[short.rows] + added
-
-
-def trust_evidence(short: Shortlist, evidence: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """What the "trust" head reads: all the evidence so far, and each reply's lead over the best other one."""
-    pool, rows = short.pool, short.rows
-    first, second = np.sort(np.append(scores, -np.inf))[[-1, -2]]
-    lead = np.clip(scores - np.where(scores == first, second, first), -_WIDEST_MARGIN, _WIDEST_MARGIN)
-    columns = [np.sign(lead) * np.log1p(np.abs(lead)), *consensus(pool.agreement[:, rows][:, :, rows], scores)]
-    if pool.figures is not None and pool.subject is not None:
-        figures, subject = pool.figures[rows], pool.subject[rows]
-        columns += [short.facts[rows], short.facts[rows] * subject, figures * _surely(subject), _surely(subject)]
-        columns += [
-            subject - pool.subject.max(),
-            subject - np.median(pool.subject),
-            short.scores[rows] - short.scores.max(),
-        ]
-    return np.column_stack([*columns, evidence, pool.evidence[rows]]).astype(np.float32)
-
-
-def judge_shortlist(judge: Judge, short: Shortlist, imn: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each shortlisted reply's score, and its chance of being right."""
-    evidence, kind = order_evidence(short, imn), short.pool.kind
-    scores = final_scores(short, judge.head(f"{kind} order").score(evidence))
-    logits = judge.head(f"{kind} trust").score(trust_evidence(short, evidence, scores))
-    return scores, 1 / (1 + np.exp(-logits))
-
-
-def first_reply(judge: Judge, cache: Cache, pool: Pool, rerank: Reranker = imn_scores) -> str:
-    short = shortlist(judge, pool)
-    scores, _ = judge_shortlist(judge, short, rerank(cache, short))
-    return pool.entries[short.rows[scores.argmax()]].reply
+def with_verdicts(pool: Pool, logits: np.ndarray) -> Pool:
+    if pool.kind == "faq":
+        # IMN has more to go on where there is an answer to read, or a history. Its doubt tells most on a near match.
+        telling, follows, near = (pool.evidence[name] for name in ("answers are telling", "follow-up", "recall"))
+        return pool.adding(
+            {
+                "IMN": logits,
+                "IMN on a telling answer": logits * telling,
+                "IMN on a follow-up": logits * follows,
+                "IMN on a near match": np.tanh(logits / 2) * near * telling,
+            }
+        )
+    both = logits / 2 + pool.evidence["first score"]
+    return pool.adding(
+        {"IMN": logits} | pool.consensus("IMN agrees", logits) | pool.consensus("IMN and all agree", both)
+    )

@@ -1,30 +1,41 @@
-"""Encoded messages and entry profiles on disk, keyed by their content. Whatever is missing is computed again."""
+"""Texts' encodings and entries' features on disk, keyed by their content. Whatever is missing is computed again."""
 
 import logging
 import sqlite3
-from collections import OrderedDict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
+import msgpack
 import numpy as np
 import sqlite_utils
+from cachetools import LRUCache
 
 from chatbot.models.model import Model
 from chatbot.models.reader import Reader
-from chatbot.recall.messages import Message, read_messages
-from chatbot.recall.profiles import Profile, make_profiles, turns_read
-from chatbot.records import Entry, Progress, chunks, digest
-from chatbot.text.segmenting import unclosed
+from chatbot.recall.encodings import Encoding, encode_texts
+from chatbot.recall.features import Features, make_features, texts_read
+from chatbot.records import KINDS, Entry, Kind, Progress, chunks, digest
+from chatbot.text.phrases import PHRASE
+from chatbot.text.segmenting import strip_closing_marks
 
 log = logging.getLogger(__name__)
 
-Table = Literal["messages", "profiles", "readings"]
-_TABLES: tuple[Table, ...] = ("messages", "profiles", "readings")
-_RECENT_MESSAGES = 4_000
+Table = Literal["encodings", "features", "readings"]
+_TABLES: tuple[Table, ...] = ("encodings", "features", "readings")
+_RECENT_TEXTS = 4_000
 _BATCH = 256
 _DAMAGED = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_IOERR_SHORT_READ")
+_TYPES = [*map(np.dtype, ("i1", "<i4", "<i8", "<u4", "<f2", "<f4")), PHRASE]
+
+
+def _pack(arrays: Iterable[np.ndarray]) -> bytes:
+    return msgpack.packb([(each.shape, _TYPES.index(each.dtype), each.tobytes()) for each in arrays])
+
+
+def _unpack(blob: bytes) -> list[np.ndarray]:
+    return [np.ndarray(shape, _TYPES[type_], content) for shape, type_, content in msgpack.unpackb(blob)]
 
 
 class Cache:
@@ -33,42 +44,39 @@ class Cache:
     def __init__(self, model: Model, path: Path | None = None) -> None:
         self.model, self._path = model, path
         self._connection: sqlite3.Connection | None = None
-        self._recent: OrderedDict[str, Message] = OrderedDict()
+        self._recent: LRUCache[tuple[Kind, str], Encoding] = LRUCache(_RECENT_TEXTS)
 
     def close(self) -> None:
         if self._connection:
             self._connection.close()
         self._connection = None
 
-    def messages(self, texts: Sequence[str], *, keep: bool = False) -> list[Message]:
+    def encodings(self, kind: Kind, texts: Sequence[str], *, keep: bool = False) -> list[Encoding]:
         """Only with `keep` is anything written to disk, so visitors' words never are."""
-        found = {text: self._recent[text] for text in texts if text in self._recent and not keep}
-        keys = {digest(text): text for text in texts if text not in found}
-        found |= {keys[key]: Message.unpack(blob) for key, blob in self._read("messages", list(keys))}
+        found = {text: self._recent[kind, text] for text in texts if (kind, text) in self._recent and not keep}
+        keys = {digest(kind, text): text for text in texts if text not in found}
+        found |= {keys[key]: Encoding(*_unpack(blob)) for key, blob in self._read("encodings", list(keys))}
         for chunk in chunks([text for text in keys.values() if text not in found], _BATCH):
-            found.update(zip(chunk, read_messages(self.model, chunk), strict=True))
+            found.update(zip(chunk, encode_texts(self.model, kind, chunk), strict=True))
             if keep:
-                self._write("messages", [(digest(text), found[text].pack()) for text in chunk])
+                self._write("encodings", [(digest(kind, text), _pack(found[text])) for text in chunk])
         if not keep:
-            for text, message in found.items():
-                self._recent[text] = message
-                self._recent.move_to_end(text)
-            while len(self._recent) > _RECENT_MESSAGES:
-                self._recent.popitem(last=False)
+            self._recent.update({(kind, text): encoding for text, encoding in found.items()})
         return [found[text] for text in texts]
 
-    def stored(self, digests: Sequence[int]) -> dict[int, Profile]:
-        return {key: Profile.unpack(blob) for key, blob in self._read("profiles", digests)}
+    def stored(self, digests: Sequence[int]) -> dict[int, Features]:
+        return {key: Features(*_unpack(blob)) for key, blob in self._read("features", digests)}
 
-    def profiles(self, entries: dict[int, Entry]) -> dict[int, Profile]:
-        """The profile of each entry, by digest."""
+    def features(self, entries: dict[int, Entry]) -> dict[int, Features]:
+        """By digest."""
         found = self.stored(list(entries))
-        for chunk in chunks([key for key in entries if key not in found], _BATCH):
-            missing = [entries[key] for key in chunk]
-            texts = list(dict.fromkeys(text for entry in missing for text in (*turns_read(entry), entry.reply)))
-            messages = dict(zip(texts, self.messages(texts, keep=True), strict=True))
-            found.update(zip(chunk, make_profiles(self.model, missing, messages), strict=True))
-            self._write("profiles", [(key, found[key].pack()) for key in chunk])
+        for kind in KINDS:
+            for chunk in chunks([key for key in entries if key not in found and entries[key].kind == kind], _BATCH):
+                missing = [entries[key] for key in chunk]
+                texts = list(dict.fromkeys(text for entry in missing for text in texts_read(entry)))
+                encodings = dict(zip(texts, self.encodings(kind, texts, keep=True), strict=True))
+                found.update(zip(chunk, make_features(self.model, missing, encodings), strict=True))
+                self._write("features", [(key, _pack(found[key])) for key in chunk])
         return found
 
     def readings(
@@ -81,7 +89,7 @@ class Cache:
         """The second reader's vector of each entry's question, by digest."""
         found = {key: np.frombuffer(blob, np.int8) for key, blob in self._read("readings", digests)}
         for chunk in chunks([key for key in digests if key not in found], _BATCH):
-            begun = [reader.begin(unclosed(question)) for question in questions(chunk)]
+            begun = [reader.begin(strip_closing_marks(question)) for question in questions(chunk)]
             found.update(zip(chunk, (each.result() for each in begun), strict=True))
             self._write("readings", [(key, found[key].tobytes()) for key in chunk])
             progress("Reading the questions", len(found), len(digests))
@@ -90,17 +98,18 @@ class Cache:
     def fill(self, entries: Sequence[Entry], progress: Progress) -> None:
         """Encode entries in their order, which keeps a dialogue's turns together. A stopped build resumes here."""
         for number, chunk in enumerate(chunks(entries, _BATCH)):
-            self.profiles({entry.digest: entry for entry in chunk})
+            self.features({entry.digest: entry for entry in chunk})
             progress("Encoding", number * _BATCH + len(chunk), len(entries))
 
     def keep_only(self, digests: np.ndarray) -> None:
-        """Erase every other profile, its reading, and the messages that it was made from."""
-        keys = self._run("SELECT key FROM profiles UNION ALL SELECT key FROM readings")
-        gone = np.setdiff1d(np.array([key for (key,) in keys], np.int64), digests).tolist()
+        """Erase every other entry's features, its reading, and its texts' encodings."""
+        keys = self._run("SELECT key FROM features UNION ALL SELECT key FROM readings")
+        stored = np.array([key for (key,) in keys], np.int64)
+        gone = stored[~np.isin(stored, digests)].tolist()
         for chunk in chunks(gone, 1000):
-            texts = {key for profile in self.stored(chunk).values() for key in profile.texts.tolist()}
-            self._run("DELETE FROM messages WHERE key = ?", many=[(key,) for key in texts])
-            for table in ("readings", "profiles"):
+            texts = {key for each in self.stored(chunk).values() for key in each.texts.tolist()}
+            self._run("DELETE FROM encodings WHERE key = ?", many=[(key,) for key in texts])
+            for table in ("readings", "features"):
                 self._run(f"DELETE FROM {table} WHERE key = ?", many=[(key,) for key in chunk])
         if gone:
             self._recent.clear()

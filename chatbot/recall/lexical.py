@@ -9,13 +9,18 @@ from chatbot.text.bags import Bags
 
 _POSTINGS_READ = 30_000
 
-# Columns of `Usage.counts`: entries with the term in their last turn or reply, in their reply,
+# Columns of `TermCounts.counts`: entries with the term in their last turn or reply, in their reply,
 # in both their context and their reply, and written there as a name or number.
 USED, REPLIED, ECHOED, MARKED = range(4)
 
 
+def rarity(counts: np.ndarray, total: int) -> np.ndarray:
+    """Inverse document frequency, scaled to run from 0 (in every text) to 1 (in none)."""
+    return np.maximum(1 - np.log1p(counts, dtype=np.float32) / np.float32(np.log1p(total)), 0)
+
+
 @dataclass
-class Usage:
+class TermCounts:
     counts: np.ndarray  # [buckets + 1, 4]; the last row counts the entries
 
     @classmethod
@@ -35,8 +40,7 @@ class Usage:
         return self.counts.take(terms & np.uint32(len(self.counts) - 2), 0).T.astype(np.float32, order="C")
 
     def rarity(self, counts: np.ndarray) -> np.ndarray:
-        """From 0, in every entry, to 1, in none."""
-        return np.maximum(1 - np.log1p(counts) / np.float32(np.log(self.entries + 2)), 0)
+        return rarity(counts, self.entries + 1)
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,10 @@ class Postings:
         order = np.argsort(terms, kind="stable")
         rows, weights = (np.concatenate([getattr(part, name) for part in parts])[order] for name in ("rows", "weights"))
         return cls(terms[order], rows, weights)
+
+    def frequencies(self, terms: np.ndarray) -> np.ndarray:
+        """How many rows have each term."""
+        return self.terms.searchsorted(terms, "right") - self.terms.searchsorted(terms)
 
     def matches(self, query: Bags) -> tuple[np.ndarray, np.ndarray]:
         """Rows and their products with the query, a pair for each shared term.

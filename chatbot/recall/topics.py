@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from chatbot.recall.lexical import ECHOED, MARKED, REPLIED, USED, Usage
+from chatbot.recall.lexical import ECHOED, MARKED, REPLIED, USED, TermCounts
 from chatbot.text.bags import Bags
 from chatbot.text.phrases import CAPITAL, CHINESE, NUMBER, joined
 
@@ -25,11 +25,11 @@ class Phrases:
     echoed: np.ndarray  # from 0 to 1: how often a reply that has it repeats it from the conversation
 
     @classmethod
-    def of(cls, arrays: Sequence[np.ndarray], usage: Usage) -> Self:
+    def of(cls, arrays: Sequence[np.ndarray], counted: TermCounts) -> Self:
         found, rows = joined(arrays)
         terms, marks = np.ascontiguousarray(found["term"]), np.ascontiguousarray(found["marks"])
-        counts = usage.of(terms)
-        rarity = usage.rarity(counts[USED])
+        counts = counted.of(terms)
+        rarity = counted.rarity(counts[USED])
         marked = (counts[MARKED] + (marks & (NUMBER | CAPITAL) > 0)) / (counts[USED] + 1)
         # Chinese has no capitals. There a name is a phrase that replies use, and the surer if askers use it too.
         replied = (counts[REPLIED] + np.where(found["age"] % 2, np.float32(0.5), np.float32(0.15))) / (
@@ -58,12 +58,12 @@ def repeated(contexts: Sequence[np.ndarray], replies: Sequence[np.ndarray]) -> n
     return np.append(asked, -1)[np.searchsorted(asked, said)] == said
 
 
-def count_phrases(usage: Usage, contexts: Sequence[np.ndarray], replies: Sequence[np.ndarray]) -> None:
+def count_phrases(counted: TermCounts, contexts: Sequence[np.ndarray], replies: Sequence[np.ndarray]) -> None:
     """Add logged entries to the counts."""
     context, reply = joined(contexts)[0], joined(replies)[0]
-    usage.add(REPLIED, reply["term"])
-    usage.add(ECHOED, reply["term"][repeated(contexts, replies)])
+    counted.add(REPLIED, reply["term"])
+    counted.add(ECHOED, reply["term"][repeated(contexts, replies)])
     for said in (context[context["age"] == 0], reply):
-        usage.add(USED, said["term"])
-        usage.add(MARKED, said["term"][said["marks"] & (NUMBER | CAPITAL) > 0])
-    usage.counts[-1] += len(replies)
+        counted.add(USED, said["term"])
+        counted.add(MARKED, said["term"][said["marks"] & (NUMBER | CAPITAL) > 0])
+    counted.counts[-1] += len(replies)

@@ -1,12 +1,8 @@
-"""The starter bot's sources: the help desk of a fictional shop, in English and Chinese. All of it is model-written.
-
-`faq.csv` has the questions that stand alone. In `rentals.jsonl` the answer to "How much is it?" depends on
-whether the conversation is about a kayak, a tent or a bike.
-"""
+"""The starter bot: the help desk of a fictional shop, in English and Chinese. All of it is model-written."""
 
 from pathlib import Path
 
-FILES: tuple[Path, ...] = (Path(__file__).with_name("faq.csv"), Path(__file__).with_name("rentals.jsonl"))
+FILES: tuple[Path, ...] = (Path(__file__).with_name("faq.csv"),)
 
 EXAMPLES: tuple[str, ...] = (
     "I'd like to rent a kayak",

@@ -15,14 +15,15 @@ _SENTENCE_MARKS = re.compile(r"[\s?!。、~]+|[.,](?!\d)")
 
 
 @cache
-def _segmenter() -> Any:
+def segmenter() -> Any:
     import jieba
 
     jieba.setLogLevel(logging.ERROR)
-    segmenter = jieba.Tokenizer()
+    tokenizer = jieba.Tokenizer()
     # jieba's default is one file in the temp folder, which any other user of the machine could write.
-    segmenter.tmp_dir = str(user_cache_path("retrieval-chatbot", ensure_exists=True))
-    return segmenter
+    tokenizer.tmp_dir = str(user_cache_path("retrieval-chatbot", ensure_exists=True))
+    tokenizer.initialize()
+    return tokenizer
 
 
 def split_words(text: str, *, punctuation: bool = False) -> list[str]:
@@ -31,11 +32,11 @@ def split_words(text: str, *, punctuation: bool = False) -> list[str]:
     if not has_chinese(text):
         return runs
     # Without the HMM an unknown name splits the same way wherever it stands.
-    return [word for run in runs for word in (_segmenter().cut(run, HMM=False) if has_chinese(run) else [run])]
+    return [word for run in runs for word in (segmenter().cut(run, HMM=False) if has_chinese(run) else [run])]
 
 
-def unclosed(question: str) -> str:
-    """Without its closing marks. Visitors seldom type them, and they move a sentence's vector."""
+def strip_closing_marks(question: str) -> str:
+    """Visitors seldom type them, and they move a sentence's vector."""
     return question.rstrip("?.!？。！ \n") or question
 
 

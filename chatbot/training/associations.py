@@ -1,7 +1,6 @@
 """Teach an association network which wordings follow which, from nothing but the dialogues."""
 
 import random
-import time
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,6 +10,7 @@ from chatbot.models.association import SCALE, TURNS, Association
 from chatbot.records import Entry, chunks, numbered
 from chatbot.text.bags import Bags
 from chatbot.text.spelling import spellings
+from chatbot.training.descent import descend
 from chatbot.training.examples import dialogue_batches, texts_of
 from chatbot.training.losses import contrast, unfair_replies
 
@@ -23,19 +23,19 @@ _RATE, _DROPOUT = 1e-2, 0.25
 
 
 def train_association(entries: Sequence[Entry], seconds: float, *, near_misses: bool) -> Association:
-    began, rng = time.monotonic(), random.Random(0)
+    rng = random.Random(0)
     entries = entries[:_MOST_ENTRIES]
     texts = texts_of(entries)
     network = _untrained(rng.sample(texts, min(len(texts), _COUNTED_TEXTS)), len(entries))
     heads = [*network.context_head.parameters(), *network.reply_head.parameters()]
-    groups = [{"params": [network.table], "weight_decay": 1.0}, {"params": heads, "weight_decay": 0.1}]
-    optimiser = torch.optim.AdamW(groups, fused=True)
+    groups = [{"params": [network.table], "weight_decay": 1.0}, {"params": heads, "weight_decay": 0.1, "lr": _RATE / 4}]
     size = int(np.clip(len(entries) // 160, 256, 1024))
     steps = min(_STEPS, _MOST_PASSES * len(entries) // size)
     known: dict[str, tuple[np.ndarray, np.ndarray]] = {}  # each text's bag
-    for step, batch in enumerate(dialogue_batches(entries, size, rng)):
-        if (done := max(step / steps, (time.monotonic() - began) / seconds)) >= 1:
-            break
+    batches = dialogue_batches(entries, size, rng)
+
+    def loss() -> torch.Tensor:
+        batch = next(batches)
         number = numbered(text for entry in batch for text in (*entry.context[-TURNS:], entry.reply))
         if unread := [text for text in number if text not in known]:
             known.update(zip(unread, network.read(unread).split(), strict=True))
@@ -43,12 +43,10 @@ def train_association(entries: Sequence[Entry], seconds: float, *, near_misses: 
         contexts = network.contexts(messages, [[number[turn] for turn in entry.context[-TURNS:]] for entry in batch])
         replies = np.array([number[entry.reply] for entry in batch])
         logits = SCALE * contexts @ network.replies(messages.index_select(0, torch.from_numpy(replies))).T
-        for group, share in zip(optimiser.param_groups, (1, 0.25), strict=True):
-            group["lr"] = share * _RATE * (1 - done)
-        optimiser.zero_grad()
-        contrast(logits, torch.from_numpy(unfair_replies(batch, replies, near_misses=near_misses))).backward()
-        optimiser.step()
-    return network.eval()
+        return contrast(logits, torch.from_numpy(unfair_replies(batch, replies, near_misses=near_misses)))
+
+    descend(network, torch.optim.AdamW(groups, _RATE, fused=True), loss, steps, seconds)
+    return network
 
 
 def _untrained(texts: Sequence[str], entries: int) -> Association:

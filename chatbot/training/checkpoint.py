@@ -9,11 +9,11 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor, nn
 
-from chatbot.models.model import write_atomically
+from chatbot.files import write_atomically
 
 
 @dataclass
-class Standing:
+class TrainingState:
     job: int  # a digest of the data and settings: only the same job resumes
     seconds: float = 0.0
     step: int = 0
@@ -26,7 +26,7 @@ class Standing:
 class Run:
     networks: nn.ModuleDict
     optimiser: torch.optim.Optimizer
-    standing: Standing
+    state: TrainingState
     best_weights: dict[str, Tensor] = field(default_factory=dict)
 
     def save(self, path: Path) -> None:
@@ -35,16 +35,15 @@ class Run:
         tensors |= {f"now/{name}": weight for name, weight in self.networks.state_dict().items()}
         tensors |= {f"best/{name}": weight for name, weight in self.best_weights.items()}
         tensors = {name: tensor.detach().cpu().clone() for name, tensor in tensors.items()}
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(path, save(tensors, {"standing": json.dumps(asdict(self.standing))}))
+        write_atomically(path, save(tensors, {"state": json.dumps(asdict(self.state))}))
 
     def resume(self, path: Path) -> bool:
         """Continue from the file, if it is whole and belongs to this job."""
         parts: dict[str, dict[str, Tensor]] = {"optimiser": {}, "now": {}, "best": {}}
         try:
             with safe_open(path, "pt") as saved:
-                standing = Standing(**json.loads(saved.metadata()["standing"]))
-                if standing.job != self.standing.job:
+                state = TrainingState(**json.loads(saved.metadata()["state"]))
+                if state.job != self.state.job:
                     return False
                 for key in saved.keys():  # noqa: SIM118
                     part, name = key.split("/", 1)
@@ -57,5 +56,5 @@ class Run:
             states.setdefault(int(at), {})[name] = tensor
         self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": states})
         self.networks.load_state_dict(parts["now"])
-        self.standing, self.best_weights = standing, parts["best"]
+        self.state, self.best_weights = state, parts["best"]
         return True

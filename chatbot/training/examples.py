@@ -1,7 +1,6 @@
 """Entries as batches of training examples."""
 
 import random
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -10,9 +9,10 @@ from typing import Self
 import numpy as np
 
 from chatbot.models.words import Tokens, Words
-from chatbot.records import Entry, Group, by_reply, chunks, digest
+from chatbot.records import Entry, by_reply, chunks, digest
 
 _LONGEST_RUN = 24  # entries of one dialogue that stay together
+_MOST_HELD, _HELD_SHARE = 1_700, 0.18  # as many as the judge is fitted on in a minute
 _CACHE_BYTES = 5 << 29
 _VAST = 1_000_000  # texts: so few of them would fit that an eighth of the memory serves as well
 
@@ -53,25 +53,16 @@ def texts_of(entries: Sequence[Entry]) -> list[str]:
     return list(dict.fromkeys(text for entry in entries for text in (*entry.context, entry.reply)))
 
 
-def hold_out(entries: Sequence[Entry], most: int, share: float) -> tuple[list[Entry], list[Entry]]:
-    """Training and held-out log entries. A dialogue stays whole, and on the same side when others are added."""
+def hold_out(
+    entries: Sequence[Entry], most: int = _MOST_HELD, share: float = _HELD_SHARE
+) -> tuple[list[Entry], list[Entry]]:
+    """Training and held-out log entries. A dialogue stays whole, and on the same side when others are added.
+
+    `train` and `build` both take the defaults, so a judge is never fitted on what the networks were trained on.
+    """
     bound = min(share, most / max(len(entries), 1)) * 2**63
     held = {dialogue for dialogue in {entry.dialogue for entry in entries} if digest(str(dialogue)) < bound}
     return [each for each in entries if each.dialogue not in held], [each for each in entries if each.dialogue in held]
-
-
-def with_distractors(entries: Sequence[Entry], near_misses: int = 0) -> list[Group]:
-    """Each entry's reply among up to nine others, of which `near_misses` are from its own dialogue."""
-    rng, groups, dialogues = random.Random(0), [], defaultdict(list)
-    for entry in entries:
-        dialogues[entry.dialogue].append(entry)
-    for entry in entries:
-        own = [each for each in dialogues[entry.dialogue][:_LONGEST_RUN] if each is not entry]
-        drawn = [each for each in rng.sample(entries, min(30, len(entries))) if each.dialogue != entry.dialogue]
-        others = dict.fromkeys(each.reply for each in rng.sample(own, min(near_misses, len(own))) + drawn)
-        if wrong := [text for text in others if text != entry.reply][:9]:
-            groups.append(Group(entry.context, (entry.reply, *wrong), (True, *[False] * len(wrong))))
-    return groups
 
 
 def dialogue_batches(entries: Sequence[Entry], size: int, rng: random.Random) -> Iterator[list[Entry]]:

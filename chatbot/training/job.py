@@ -7,21 +7,22 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
-from safetensors.torch import load
 
 from chatbot.errors import ChatbotError
+from chatbot.files import write_atomically
+from chatbot.groups import derive_groups
 from chatbot.models.classic import ClassicWords
 from chatbot.models.config import CLASSIC, PAPER_IMN, SHIPPED, EncoderName, InferSentConfig, ModelConfig
 from chatbot.models.conversion import identify
 from chatbot.models.judge import Judge
-from chatbot.models.model import Model, contextual_words, read_folder, shipped_name, write_atomically
+from chatbot.models.model import Model, contextual_words, shipped_name
 from chatbot.models.original import load_original
 from chatbot.records import Entry, Group, Progress, digest
 from chatbot.sources.benchmarks import is_benchmark, read_groups
 from chatbot.sources.inference import is_inference, read_inference
 from chatbot.sources.reading import read_sources
 from chatbot.text.folding import needs_multilingual
-from chatbot.training.examples import TokenCache, hold_out, phrasings, texts_of, with_distractors
+from chatbot.training.examples import TokenCache, hold_out, phrasings, texts_of
 from chatbot.training.nli import Classifier, train_inference
 from chatbot.training.plan import Plan
 from chatbot.training.starting import start_matching
@@ -72,24 +73,21 @@ def _replies(job: Job, progress: Progress) -> tuple[Model, str]:
     faqs = [faq for source in sources if len(faq := phrasings([e for e in source.entries if e.kind == "faq"])) > 1]
     if len({entry.dialogue for entry in dialogues}) < 2 and not faqs:
         raise ChatbotError("Training needs several conversations, or an FAQ with several phrasings of its questions.")
-    if job.valid:
-        valid = _read_validation(job.valid)
-    else:
-        dialogues, held = hold_out(dialogues, _VALIDATION_GROUPS, 0.1)
-        valid = with_distractors(held)
+    dialogues, held = hold_out(dialogues)
+    valid = _read_validation(job.valid) if job.valid else list(derive_groups(held))[:_VALIDATION_GROUPS]
     model = _starting_model(job, texts_of(entries))
     plan = Plan.paper(job.minutes) if job.paper else Plan(job.minutes)
-    standing = train(model, Material(dialogues, valid, faqs), plan, job.unfinished / "checkpoint.safetensors", progress)
-    scores = [f"{name} {standing.first[name]:.3f} → {best:.3f}" for name, best in standing.best.items()]
+    state = train(model, Material(dialogues, valid, faqs), plan, job.unfinished / "checkpoint.safetensors", progress)
+    scores = [f"{name} {state.first[name]:.3f} → {best:.3f}" for name, best in state.best.items()]
     checked = f" Validation MRR on {len(valid):,} groups: {', '.join(scores)}." if scores else ""
-    return model, f"Trained on {standing.seen:,} examples in {standing.seconds / 60:.1f} minutes.{checked}"
+    return model, f"Trained on {state.seen:,} examples in {state.seconds / 60:.1f} minutes.{checked}"
 
 
 def _read_validation(path: Path) -> list[Group]:
     if is_benchmark(path):
         return [group for group, _ in zip(read_groups(path), range(_VALIDATION_GROUPS), strict=False)]
     entries: list[Entry] = read_sources([path])[0].entries
-    return with_distractors(entries[:_VALIDATION_GROUPS])
+    return list(derive_groups(entries[:_VALIDATION_GROUPS]))
 
 
 def _inference(job: Job, progress: Progress) -> tuple[Model, str]:
@@ -114,7 +112,7 @@ def _starting_model(job: Job, texts: list[str], fresh: bool = False) -> Model:
     original = load_original(job.start) if job.start else None
     if original:
         infersent = InferSentConfig("bilstm-max", original.bilstm.units)
-    judge = Judge.from_weights(load(read_folder(folder)["judge.safetensors"]))
+    judge = Judge.from_bytes((folder / "judge.json").read_bytes())
     if job.paper or job.vectors or original:
         imn = replace(PAPER_IMN, characters=not needs_multilingual(sample))
         config = ModelConfig(CLASSIC, infersent, imn) if job.paper else ModelConfig(CLASSIC, infersent)
@@ -148,7 +146,6 @@ def _classic_words(job: Job, texts: list[str], corpus: bool) -> ClassicWords:
     from chatbot.training.vectors import make_classic_words
 
     words = make_classic_words(texts, job.vectors, corpus=corpus)
-    folder.mkdir(parents=True, exist_ok=True)
     for name, content in words.files().items():
         write_atomically(folder / name, content)
     return words

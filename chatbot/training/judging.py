@@ -1,7 +1,7 @@
 """Fit the judge's heads for one kind of entry, each on what the one before it passes on."""
 
-import copy
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 import torch
@@ -11,61 +11,61 @@ from torch.nn.utils.rnn import pad_sequence
 
 from chatbot.models import runtime
 from chatbot.models.judge import Head, Judge
-from chatbot.ranking import reranking
-from chatbot.recall.cache import Cache
-from chatbot.records import Progress, no_progress
-from chatbot.reporting import Estimate
-from chatbot.training.lessons import Lesson
+from chatbot.ranking.judging import head_name, order
+from chatbot.ranking.pool import Pool
+from chatbot.ranking.reranking import shortlist
+from chatbot.training.descent import descend
+from chatbot.training.labels import LabelledPool
 
-_HIDDEN = {"faq": 2, "log": 32}
-_STEPS, _BATCH, _CHECK_EVERY = 600, 96, 50
-_PULL = 15  # towards the starting weights
-_FAQ_ORDER_PULL = 1_000  # the recipe's FAQs resemble those that IMN learnt from, and so overrate it
-_TRUSTED_PLACES = (1.0, 0.15, 0.15)  # the weight of the first three replies when trust is fitted
+# Chosen on the development tasks.
+HIDDEN = {"faq trust": 6, "log shortlist": 32, "log order": 32, "log trust": 32}  # other heads are linear
+_LEAST_STEPS, _PASSES, _BATCH, _RATE = 600, 8, 96, 0.01
+PULL = {"faq": 170, "log": 15}  # towards the starting weights
+_TRUSTED_PLACES = (1.0, 0.3, 0.3)  # the weight of the first three replies when trust is fitted
+_NOT_WEIGHED = ("verbatim", "recall rank", "prior", "score", "lookup next")
+# Written FAQs are full of traps, from which a free fit learns that shared words speak against an entry.
+_FOR = re.compile(
+    "recall|likeness beyond|votes|same |words in|passage|whole answer|like topic|tied|IMN|first score|lead"
+)
+_AGAINST = re.compile("words of|not asked|other.* number|turned down|no request|to nothing|negates|party")
 
-Loss = Callable[[Tensor, Tensor], Tensor]  # of a head's outputs and the numbers of their lessons
+Loss = Callable[[Tensor, Tensor], Tensor]  # of a head's outputs and the numbers of their pools
 
 
 @runtime.threads(1)
 def fit_judge(
-    judge: Judge,
-    cache: Cache,
-    lessons: Sequence[Lesson],
-    progress: Progress = no_progress,
-    rerank: reranking.Reranker = reranking.imn_scores,
-) -> Estimate:
-    """Heads that the judge has are adapted, and change only as far as every fifth run of lessons shows a gain."""
-    kind = lessons[0].pool.kind
-    checked = torch.arange(len(lessons)) // 10 % 5 == 0
+    judge: Judge, labelled: Sequence[LabelledPool], rerank: Callable[[Pool], Pool], ignored: Collection[str] = ()
+) -> None:
+    """Heads that the judge has are adapted, and change only as far as every fifth run of pools shows a gain.
 
-    def fit(name: str, evidence: list[np.ndarray], loss: Loss, rate: float = 0.5) -> list[np.ndarray]:
-        if f"{kind} {name}" not in judge:
-            judge[f"{kind} {name}"] = _new_head(np.concatenate(evidence), _HIDDEN[kind], rate)
-        head, padded = judge.head(f"{kind} {name}"), _pad(evidence)
-        _descend(head, padded, loss, checked, _FAQ_ORDER_PULL if (kind, name) == ("faq", "order") else _PULL)
-        return [scores[: len(each)] for scores, each in zip(head.score(padded.numpy()), evidence, strict=True)]
+    New heads weigh all the evidence but the `ignored`.
+    """
+    pools, checked = [each.pool for each in labelled], torch.arange(len(labelled)) // 10 % 5 == 0
 
-    gains = [lesson.gain for lesson in lessons]
-    evidence = [reranking.relative(lesson.pool.evidence) for lesson in lessons]
-    fit("shortlist", evidence, _ordering(gains, [np.zeros_like(gain) for gain in gains]), np.concatenate(gains).mean())
+    def fit(name: str, loss: Loss, places: int | None = None) -> Head:
+        new = name not in judge
+        if new:
+            names = [each for each in pools[0].evidence if each not in (*_NOT_WEIGHED, *ignored)]
+            judge[name] = Head(names, HIDDEN.get(name, 0))
+        head = judge.head(name)
+        features = [head.features(pool.evidence)[:places] for pool in pools]
+        if new:
+            head.centre.copy_(torch.from_numpy((rows := np.concatenate(features)).mean(0)))
+            head.spread.copy_(torch.from_numpy(rows.std(0) + 0.05))
+        _fit_head(head, _pad(features), loss, checked, PULL[pools[0].kind], pools[0].kind == "faq")
+        return head
 
-    shorts, evidence = [], []
-    for lesson in lessons:
-        shorts.append(short := reranking.shortlist(judge, lesson.pool))
-        evidence.append(reranking.order_evidence(short, rerank(cache, short)))
-        progress("Fitting the judge", len(shorts), len(lessons))
-    before = [short.scores[short.rows] for short in shorts]
-    added = fit("order", evidence, _ordering([gain[s.rows] for gain, s in zip(gains, shorts, strict=True)], before))
+    def labels(name: str) -> list[np.ndarray]:
+        known = [getattr(each, name) for each in labelled]
+        return [np.array([own[entry.reply] for entry in pool.entries]) for own, pool in zip(known, pools, strict=True)]
 
-    leaders, rights = [], []
-    for lesson, short, own, scores in zip(
-        lessons, shorts, evidence, map(reranking.final_scores, shorts, added), strict=True
-    ):
-        first = np.argsort(-scores, kind="stable")[: len(_TRUSTED_PLACES)]
-        leaders.append(reranking.trust_evidence(short, own, scores)[first])
-        rights.append(lesson.right[short.rows][first])
-    fit("trust", leaders, _trusting(rights))
-    return Estimate(float(_pad(rights)[checked, 0].mean()), int(checked.sum()))
+    fit(f"{pools[0].kind} shortlist", _ordering(labels("gain"), [np.full(len(pool.entries), 0.0) for pool in pools]))
+    pools = [rerank(shortlist(judge, each.pool, each.history)) for each in labelled]
+    before = [pool.evidence["first score"] - pool.evidence.get("prior", 0) for pool in pools]
+    head = fit(head_name(pools[0], "order"), _ordering(labels("gain"), before))
+    pools = [order(head, pool) for pool in pools]
+    rights = [each[: len(_TRUSTED_PLACES)] for each in labels("right")]
+    fit(head_name(pools[0], "trust"), _trusting(rights), len(_TRUSTED_PLACES))
 
 
 def _pad(arrays: Sequence[np.ndarray], value: float = 0.0) -> Tensor:
@@ -91,31 +91,22 @@ def _trusting(rights: list[np.ndarray]) -> Loss:
     return lambda logits, chosen: 3 * binary_cross_entropy_with_logits(logits, right[chosen], weight[chosen])
 
 
-def _new_head(evidence: np.ndarray, hidden: int, rate: float) -> Head:
-    """A head that starts by predicting the base rate."""
-    head = Head(evidence.shape[1], hidden)
-    head.direct.bias.data.copy_(torch.tensor(rate).logit(1e-3))
-    head.centre.copy_(torch.from_numpy(evidence.mean(0)))
-    head.spread.copy_(torch.from_numpy(evidence.std(0) + 0.01))
-    return head
-
-
-def _descend(head: Head, evidence: Tensor, loss: Loss, checked: Tensor, firmness: float) -> None:
-    """Keep the weights that do best on the checked lessons, the starting ones included."""
+def _fit_head(head: Head, features: Tensor, loss: Loss, checked: Tensor, firmness: float, signed: bool) -> None:
     fitted, held = (~checked).nonzero()[:, 0], checked.nonzero()[:, 0]
-    start = [weight.detach().clone() for weight in head.parameters()]
-    optimiser = torch.optim.Adam(head.parameters(), fused=True)
-    generator = torch.Generator().manual_seed(0)
-    best, best_weights = np.inf, head.state_dict()
-    for step in range(_STEPS + 1):
-        if step % _CHECK_EVERY == 0:
-            with torch.no_grad():
-                if (now := float(loss(head(evidence[held]), held))) < best:
-                    best, best_weights = now, copy.deepcopy(head.state_dict())
+    start, generator = [weight.detach().clone() for weight in head.parameters()], torch.Generator().manual_seed(0)
+
+    def batch_loss() -> Tensor:
         chosen = fitted[torch.randint(len(fitted), (_BATCH,), generator=generator)]
         pull = sum((weight - first).square().sum() for weight, first in zip(head.parameters(), start, strict=True))
-        optimiser.param_groups[0]["lr"] = 0.01 * (1 - step / _STEPS)
-        optimiser.zero_grad()
-        (loss(head(evidence[chosen]), chosen) + firmness / len(fitted) * pull).backward()
-        optimiser.step()
-    head.load_state_dict(best_weights)
+        return loss(head(features[chosen]), chosen) + firmness / len(fitted) * pull
+
+    optimiser = torch.optim.Adam(head.parameters(), _RATE, fused=True)
+    if signed:  # the linear weights keep the sign that their evidence's meaning gives them
+        signs = torch.tensor([bool(_FOR.search(name)) - bool(_AGAINST.search(name)) for name in head.names] * 2)
+
+        def keep_signs(*_: object) -> None:
+            head.direct.weight.data.masked_fill_(head.direct.weight * signs < 0, 0)
+
+        optimiser.register_step_post_hook(keep_signs)
+    steps = max(_LEAST_STEPS, _PASSES * len(fitted) // _BATCH)
+    descend(head, optimiser, batch_loss, steps, validate=lambda: float(loss(head(features[held]), held)))

@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from chatbot.models.imn import Role
 from chatbot.models.model import Model
 from chatbot.models.words import TokenBatch
 from chatbot.records import Entry, numbered
@@ -30,20 +29,18 @@ def dialogue_loss(model: Model, cache: TokenCache, entries: Sequence[Entry], pla
     infersent, sentences = model.infersent, model.infersent(words)
     products = infersent.contexts(sentences, contexts) @ infersent.replies(words.spans.take(sentences, replies)).T
     logits = infersent.scale * products.float()
-    reranking = _imn_loss(model, words, contexts, replies, logits.detach(), unfair, plan, "reply")
+    reranking = _imn_loss(model, words, contexts, replies, logits.detach(), unfair, plan)
     return contrast(logits, unfair) + _drift(model, words, sentences) + reranking
 
 
-def paraphrase_loss(model: Model, cache: TokenCache, pairs: Sequence[Sequence[str]], plan: Plan) -> Tensor:
+def paraphrase_loss(model: Model, cache: TokenCache, pairs: Sequence[Sequence[str]]) -> Tensor:
     """Each question must pick its other phrasing from those of the batch."""
     words = TokenBatch.of(cache.read([text for pair in pairs for text in pair]), model.device)
     sentences = model.infersent(words)
     meanings = model.infersent.meanings(sentences)
     logits = _PARAPHRASE_SCALE * (meanings[0::2] @ meanings[1::2].T).float()
     own = torch.eye(len(pairs), dtype=torch.bool, device=model.device)
-    asked = 2 * np.arange(len(pairs))
-    reranking = _imn_loss(model, words, asked[:, None].tolist(), asked + 1, logits.detach(), own, plan, "question")
-    return contrast(logits, own) + _drift(model, words, sentences) + reranking
+    return contrast(logits, own) + _drift(model, words, sentences)
 
 
 def unfair_replies(entries: Sequence[Entry], replies: np.ndarray, *, near_misses: bool) -> np.ndarray:
@@ -71,7 +68,6 @@ def _imn_loss(
     recall: Tensor,
     unfair: Tensor,
     plan: Plan,
-    role: Role,
 ) -> Tensor:
     """IMN ranks the right reply among wrong ones drawn mostly from those that recall scores highly."""
     usable = np.flatnonzero((~unfair).any(1).cpu().numpy())[: plan.imn_contexts]
@@ -92,7 +88,6 @@ def _imn_loss(
             encoded,
             [np.searchsorted(needed, contexts[chosen[place]]).tolist() for place in part],
             np.searchsorted(needed, candidates[part]),
-            role,
         )
         for part in np.array_split(np.arange(len(chosen)), min(plan.imn_parts, len(chosen)))
     ])  # fmt: skip

@@ -6,23 +6,21 @@ from dataclasses import astuple, replace
 
 import numpy as np
 import torch
+from torch import nn
 
 from chatbot.models.config import Blend
 from chatbot.models.model import SPELLING_BUCKETS, Model
 from chatbot.models.spans import Spans
 from chatbot.models.subject import token_terms
 from chatbot.ranking.selection import SelectionScores
+from chatbot.recall.lexical import rarity
 from chatbot.records import Group, chunks
 from chatbot.text.bags import Bags
 from chatbot.text.spelling import spellings
+from chatbot.training.descent import descend
 
 _SAMPLE = 40_000
 _LEAST_GAIN = 0.005  # in log likelihood a group
-
-
-def rarity(counts: np.ndarray, total: int) -> np.ndarray:
-    """Inverse document frequency, scaled to run from 0 (in every text) to 1 (in none)."""
-    return np.maximum(1 - np.log1p(counts) / np.log1p(total), 0).astype(np.float32)
 
 
 def count_rarity(model: Model, texts: Sequence[str]) -> None:
@@ -60,11 +58,11 @@ def _likeliest_blend(groups: Sequence[Group], parts: torch.Tensor) -> tuple[Blen
     spans = Spans([len(group.labels) for group in groups])
     right = torch.tensor([label for group in groups for label in group.labels])
     start = torch.tensor(astuple(Blend())).log()
-    logarithms = start.clone().requires_grad_()
-    optimiser = torch.optim.Adam([logarithms], 0.05)
-    for _ in range(200):
-        optimiser.zero_grad()
-        loss = -(spans.softmax(parts @ logarithms.exp()[:, None])[right] + 1e-9).log().sum()
-        (loss + (logarithms - start).square().sum()).backward()
-        optimiser.step()
-    return Blend(*(round(each, 4) for each in logarithms.exp().tolist())), loss.item() / len(groups)
+    logarithms = nn.ParameterList([start.clone()])
+
+    def loss() -> torch.Tensor:
+        return -(spans.softmax(parts @ logarithms[0].exp()[:, None])[right] + 1e-9).log().sum()
+
+    optimiser = torch.optim.Adam(logarithms.parameters(), 0.1)
+    descend(logarithms, optimiser, lambda: loss() + (logarithms[0] - start).square().sum(), 200)
+    return Blend(*(round(each, 4) for each in logarithms[0].exp().tolist())), loss().item() / len(groups)

@@ -1,11 +1,10 @@
 """Teach the subject network from logs alone: conversations that are given the same rare fact are about one thing."""
 
-import copy
 import random
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import cycle
 from typing import Self
 
 import numpy as np
@@ -17,11 +16,12 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from chatbot.models.model import Model
 from chatbot.models.subject import TURNS, Subjects, subjects
 from chatbot.models.words import TokenBatch
-from chatbot.recall.lexical import Usage
-from chatbot.recall.profiles import CONTEXT_PHRASES
+from chatbot.recall.features import CONTEXT_PHRASES
+from chatbot.recall.lexical import TermCounts
 from chatbot.recall.topics import FACT, Phrases, count_phrases, repeated
 from chatbot.records import Entry, digest, numbered
 from chatbot.text.phrases import NUMBER, merge_turns, phrases
+from chatbot.training.descent import descend
 from chatbot.training.examples import TokenCache
 
 _LEAST_FIGURES, _LEAST_NAMES = 1.5, 2.0  # about how many rare phrases the replies, and the contexts, must share
@@ -29,8 +29,7 @@ _MOST_REPEATS = 50  # more is a canned reply, whose pairs would grow with the sq
 _LEAST_ANCHORS = 20
 _ANCHORS = 48  # a step, each with one entry that shares its fact
 _CHECKED_ANCHORS = 96
-_CHECK_EVERY = 20
-_RATE, _SCALE = 3e-3, 10.0
+_RATE, _SCALE = 4e-3, 10.0
 
 
 @dataclass(frozen=True)
@@ -44,9 +43,9 @@ def find_shared_facts(entries: Sequence[Entry]) -> SharedFacts:
     read = cache(phrases)
     contexts = [merge_turns([read(turn) for turn in entry.context[-TURNS:]], CONTEXT_PHRASES) for entry in entries]
     replies = [read(entry.reply) for entry in entries]
-    usage = Usage.empty(len(entries))
-    count_phrases(usage, contexts, replies)
-    asked, said = Phrases.of(contexts, usage), Phrases.of(replies, usage)
+    counted = TermCounts.empty(len(entries))
+    count_phrases(counted, contexts, replies)
+    asked, said = Phrases.of(contexts, counted), Phrases.of(replies, counted)
 
     def matrix(each: Phrases, chosen: np.ndarray) -> csr_array:
         chosen = chosen & (each.specific > FACT)
@@ -88,7 +87,7 @@ class _Batch:
 
 def train_subject(model: Model, cache: TokenCache, corpora: Sequence[SharedFacts], steps: int, seconds: float) -> None:
     """Train in place, and keep the weights that do best on held-out conversations, the starting ones included."""
-    began, rng, network = time.monotonic(), random.Random(0), model.subject
+    rng = random.Random(0)
     trained, checked = [], {}
     for corpus in corpora:
         held = [anchor for anchor in corpus.others if digest("subject", str(corpus.entries[anchor].dialogue)) % 7 == 0]
@@ -97,26 +96,23 @@ def train_subject(model: Model, cache: TokenCache, corpora: Sequence[SharedFacts
             trained.append((corpus, sorted(corpus.others.keys() - held)))
     if not trained:
         return
-    optimiser = torch.optim.AdamW(network.parameters(), _RATE, weight_decay=0.05)
-    best, best_weights = np.inf, network.state_dict()
-    for step in range(steps + 1):
-        done = max(step / steps, (time.monotonic() - began) / seconds)
-        if step % max(_CHECK_EVERY, steps // 8) == 0 or done >= 1:
-            network.eval()
-            with torch.no_grad():
-                if (now := sum(float(_loss(model, cache, batch)) for batch in checked.values())) < best:
-                    best, best_weights = now, copy.deepcopy(network.state_dict())
-        if done >= 1:
-            break
-        corpus, anchors = trained[step % len(trained)]
+    turns = cycle(trained)
+
+    def loss() -> Tensor:
+        corpus, anchors = next(turns)
         # A much-repeated fact would otherwise fill every batch.
         drawn = rng.choices(anchors, [len(corpus.others[anchor]) ** -0.5 for anchor in anchors], k=_ANCHORS)
-        network.train()
-        optimiser.param_groups[0]["lr"] = _RATE * min(1, 1.5 * (1 - done))
-        optimiser.zero_grad()
-        _loss(model, cache, _Batch.around(corpus, drawn, rng)).backward()
-        optimiser.step()
-    network.load_state_dict(best_weights)
+        return _loss(model, cache, _Batch.around(corpus, drawn, rng))
+
+    optimiser = torch.optim.AdamW(model.subject.parameters(), _RATE, weight_decay=0.05)
+    descend(
+        model.subject,
+        optimiser,
+        loss,
+        steps,
+        seconds,
+        lambda: sum(float(_loss(model, cache, batch)) for batch in checked.values()),
+    )
 
 
 def _loss(model: Model, cache: TokenCache, batch: _Batch) -> Tensor:

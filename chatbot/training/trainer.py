@@ -8,16 +8,16 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
+from chatbot.metrics import Lists, selection_metrics
 from chatbot.models import runtime
 from chatbot.models.model import Model
 from chatbot.ranking.selection import Selector
 from chatbot.records import Entry, Group, Progress, digest, no_progress
 from chatbot.training.associations import LEAST_ENTRIES, train_association
-from chatbot.training.checkpoint import Run, Standing
+from chatbot.training.checkpoint import Run, TrainingState
 from chatbot.training.examples import TokenCache, dialogue_batches, paraphrase_batches, texts_of
 from chatbot.training.losses import dialogue_loss, paraphrase_loss
 from chatbot.training.plan import Plan
@@ -42,7 +42,7 @@ class Material:
 
 def train(
     model: Model, material: Material, plan: Plan, checkpoint: Path | None = None, progress: Progress = no_progress
-) -> Standing:
+) -> TrainingState:
     """Train in place. Each network ends with its best weights on the validation groups, which may be its first."""
     device = runtime.training_device()
     model.to(device)
@@ -76,33 +76,33 @@ class _Trainer:
         ]
         start = float(model.imn.predict[1].state_dict()["weight"].sum())
         job = digest(repr((model.config, plan, round(start, 2), len(self.valid))), *texts)
-        self.run = Run(networks, torch.optim.AdamW(groups, plan.rate, fused=True), Standing(job))
+        self.run = Run(networks, torch.optim.AdamW(groups, plan.rate, fused=True), TrainingState(job))
         if checkpoint and self.run.resume(checkpoint):
-            log.info("Resuming training after %.0f s.", self.run.standing.seconds)
-            self.began -= self.run.standing.seconds
+            log.info("Resuming training after %.0f s.", self.run.state.seconds)
+            self.began -= self.run.state.seconds
         else:
             self._validate()
-            self.run.standing.first = dict(self.run.standing.best)
+            self.run.state.first = dict(self.run.state.best)
         count_rarity(model, texts)
 
-    def train(self, progress: Progress) -> Standing:
-        plan, material, standing = self.plan, self.material, self.run.standing
-        torch.manual_seed(standing.step)
+    def train(self, progress: Progress) -> TrainingState:
+        plan, material, state = self.plan, self.material, self.run.state
+        torch.manual_seed(state.step)
         if material.dialogues and plan.subject_steps:
             corpus = find_shared_facts(material.dialogues[:_SUBJECT_ENTRIES])
             train_subject(self.model, self.cache, [corpus], plan.subject_steps, 60 * plan.minutes * _SUBJECT_SHARE)
         if plan.association_share and self.valid and len(material.dialogues) >= LEAST_ENTRIES:
             seconds = 60 * plan.minutes * plan.association_share
             self.model.association = train_association(material.dialogues, seconds, near_misses=plan.near_misses)
-        rng = random.Random(standing.step)
+        rng = random.Random(state.step)
         dialogues = dialogue_batches(material.dialogues, plan.batch, rng)
         paraphrases = paraphrase_batches(material.faqs, plan.imn_contexts, rng)
         examples = len(material.dialogues) or sum(len(each) for faq in material.faqs for each in faq)
 
-        saved, validated = time.monotonic(), int(standing.seconds / (60 * plan.minutes) * plan.validations)
+        saved, validated = time.monotonic(), int(state.seconds / (60 * plan.minutes) * plan.validations)
         while True:
-            standing.seconds = time.monotonic() - self.began
-            done = max(standing.seconds / (60 * plan.minutes), standing.seen / (plan.passes * examples))
+            state.seconds = time.monotonic() - self.began
+            done = max(state.seconds / (60 * plan.minutes), state.seen / (plan.passes * examples))
             progress("Training", min(done, 1) * 100, 100)
             if done >= 1:
                 break
@@ -112,25 +112,25 @@ class _Trainer:
             if self.checkpoint and time.monotonic() - saved > min(_CHECKPOINT_SECONDS, 6 * plan.minutes):
                 self.run.save(self.checkpoint)
                 saved = time.monotonic()
-            if standing.step % _RELEASE_EVERY == 0:
+            if state.step % _RELEASE_EVERY == 0:
                 runtime.release_memory()
             batches = [next(dialogues) if material.dialogues else [] for _ in range(plan.batches)]
-            paraphrasing = material.faqs and (not material.dialogues or standing.step % _PARAPHRASE_EVERY == 0)
+            paraphrasing = material.faqs and (not material.dialogues or state.step % _PARAPHRASE_EVERY == 0)
             pairs = [next(paraphrases) if paraphrasing else [] for _ in batches]
-            self._step(batches, pairs, plan.rate_at(standing.step, done))
+            self._step(batches, pairs, plan.rate_at(state.step, done))
 
         self._validate()
         if self.valid:
             self.run.networks.load_state_dict(self.run.best_weights)
             fit_blend(self.model, self.valid, self.selector.score(self.valid))
-        return standing
+        return state
 
     def _gradients(self, entries: list[Entry], pairs: list[list[str]]) -> Sequence[Tensor]:
         model, weights = self.model, list(self.run.networks.parameters())
         with runtime.threads(self.threads):
             with runtime.low_precision(model.device):
                 losses = [dialogue_loss(model, self.cache, entries, self.plan)] if entries else []
-                losses += [paraphrase_loss(model, self.cache, pairs, self.plan)] if pairs else []
+                losses += [paraphrase_loss(model, self.cache, pairs)] if pairs else []
             return torch.autograd.grad(torch.stack(losses).sum(), weights, allow_unused=True)
 
     def _step(self, batches: list[list[Entry]], pairs: list[list[list[str]]], rate: float) -> None:
@@ -146,8 +146,8 @@ class _Trainer:
         for group in run.optimiser.param_groups:
             group["lr"] = rate
         run.optimiser.step()
-        run.standing.step += 1
-        run.standing.seen += sum(map(len, batches)) or sum(map(len, pairs))
+        run.state.step += 1
+        run.state.seen += sum(map(len, batches)) or sum(map(len, pairs))
 
     def _validate(self) -> None:
         """Score each network by mean reciprocal rank, and keep its weights if they are its best."""
@@ -159,17 +159,11 @@ class _Trainer:
         with runtime.low_precision(self.model.device):
             found = self.selector.neural(self.valid)
         self.next_validation = start + (time.monotonic() - start) / _VALIDATION_SHARE
-        scores = {name: _reciprocal_rank(self.valid, each) for name, each in zip(run.networks, found, strict=True)}
+        reciprocal = [float(selection_metrics(Lists.of(self.valid), each)["MRR"].mean()) for each in found]
+        scores = dict(zip(run.networks, reciprocal, strict=True))
         for name, score in scores.items():
-            if score > run.standing.best.get(name, -1):
-                run.standing.best[name] = score
+            if score > run.state.best.get(name, -1):
+                run.state.best[name] = score
                 weights = run.networks[name].state_dict(prefix=f"{name}.")
                 run.best_weights |= {key: weight.clone() for key, weight in weights.items()}
-        log.info("Step %d: validation MRR %.3f for InferSent, %.3f for IMN.", run.standing.step, *scores.values())
-
-
-def _reciprocal_rank(groups: Sequence[Group], scores: np.ndarray) -> float:
-    parts = np.split(scores, np.cumsum([len(group.labels) for group in groups])[:-1])
-    labels = [np.array(group.labels) for group in groups]
-    beaten_by = [(~(part[~right] < part[right].max())).sum() for part, right in zip(parts, labels, strict=True)]
-    return float(np.mean(1 / (1 + np.array(beaten_by))))
+        log.info("Step %d: validation MRR %.3f for InferSent, %.3f for IMN.", run.state.step, *scores.values())

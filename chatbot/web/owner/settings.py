@@ -8,7 +8,7 @@ from fastapi import APIRouter, Depends, Request
 from starlette.responses import Response
 
 from chatbot import defaults, limits, people
-from chatbot.bot import DEFAULT_THRESHOLD, Bot
+from chatbot.bot import Bot
 from chatbot.errors import ConflictError
 from chatbot.store import sign_outs
 from chatbot.web.access import OWNER_COOKIE, OWNER_SECONDS, caller_of, is_https
@@ -20,7 +20,7 @@ from chatbot.web.throttle import address_of, throttle_of
 
 router = APIRouter(route_class=OwnerRoute)
 
-DEFAULTS = {"threshold": DEFAULT_THRESHOLD, "colour": COLOUR, "retention_days": limits.RETENTION_DAYS}
+DEFAULTS = {"threshold": defaults.THRESHOLD, "colour": COLOUR, "retention_days": limits.RETENTION_DAYS}
 DEFAULTS |= defaults.WORDING
 
 

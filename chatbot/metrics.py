@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from chatbot.records import Group
+
 Z_95 = 1.959964
 CONFIDENCE_BINS = 10
 
@@ -24,6 +26,11 @@ class Lists:
 
     labels: np.ndarray  # bool, one a candidate
     sizes: np.ndarray  # int, one a list; none is 0
+
+    @classmethod
+    def of(cls, groups: Sequence[Group]) -> "Lists":
+        sizes = np.array([len(group.labels) for group in groups])
+        return cls(np.array([label for group in groups for label in group.labels]), sizes)
 
     @property
     def starts(self) -> np.ndarray:

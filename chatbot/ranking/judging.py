@@ -1,0 +1,53 @@
+"""Stage 4: each candidate's place, and the probability that it is right. A lone candidate can be unlikely."""
+
+import numpy as np
+from scipy.special import expit
+
+from chatbot.models.judge import Head, Judge
+from chatbot.models.model import Model
+from chatbot.ranking.pool import Pool, expected
+from chatbot.records import CLAIM, FILLER, Candidate
+
+VERBATIM = 0.99  # the confidence in a reply that a person gave to these very words
+_TRUSTED_PLACES, _FAR_SURER = 3, 0.25  # trust is fitted on that many
+_WIDEST_LEAD = 4.0  # logits
+
+
+def head_name(pool: Pool, job: str) -> str:
+    """A word model of the user's own has no verifier, and its FAQs are judged by heads that need none."""
+    return f"{pool.kind} {job}{'' if 'IMN' in pool.evidence else ' without IMN'}"
+
+
+def order(head: Head, pool: Pool) -> Pool:
+    """Best first, with each reply's lead over the best other one."""
+    scores = pool.evidence["first score"] + head.score(pool.evidence)
+    first, second = np.sort(np.append(scores, -np.inf))[[-1, -2]]
+    lead = np.clip(scores - np.where(scores == first, second, first), -_WIDEST_LEAD, _WIDEST_LEAD)
+    pool = pool.adding({"score": scores, "lead": np.sign(lead) * np.log1p(np.abs(lead))})
+    if pool.kind == "log":
+        lookups = np.array([entry.held in (CLAIM, FILLER) for entry in pool.entries])
+        pool = pool.adding({"lookup next": expected(lookups, scores), **pool.consensus("last scores agree", scores)})
+    return pool.keeping(np.lexsort((-scores, -pool.evidence["verbatim"])))
+
+
+def chances(judge: Judge, ordered: Pool) -> np.ndarray:
+    return expit(judge.head(head_name(ordered, "trust")).score(ordered.evidence))
+
+
+def judge(model: Model, pool: Pool) -> list[Candidate]:
+    pool = order(model.judge.head(head_name(pool, "order")), pool)
+    # All texts with no known token look alike to the models, so only their spelling can match them.
+    readable = model.words.knows(pool.turns[-1]) | (pool.evidence.get("words in the entry", 0) > 0.5)
+    found = chances(model.judge, pool) * readable
+    found = np.where(pool.evidence["verbatim"] > 0, VERBATIM, found)
+    confidences = (found * [entry.held != CLAIM for entry in pool.entries]).tolist()  # a claim is never right unchecked
+    rows = np.array(list(pool.evidence.values())).T.tolist()
+    candidates = [
+        Candidate(entry, confidence, dict(zip(pool.evidence, row, strict=True)), matched)
+        for entry, confidence, row, matched in zip(pool.entries, confidences, rows, pool.matched, strict=True)
+    ]
+    # The order favours the likeliest kind of reply, but one that is far likelier to be right goes first.
+    surest = max(candidates[:_TRUSTED_PLACES], key=lambda each: each.confidence)
+    if surest.confidence > found[0] + _FAR_SURER:
+        candidates.sort(key=lambda each: each is not surest)
+    return candidates

@@ -1,0 +1,48 @@
+"""The ranker: read, recall, rerank, judge, act."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from chatbot.models import runtime
+from chatbot.ranking.acting import act
+from chatbot.ranking.faq import recall_faq
+from chatbot.ranking.judging import judge
+from chatbot.ranking.logs import recall_logs
+from chatbot.ranking.pool import Pool
+from chatbot.ranking.reading import Query, encode_ahead, read
+from chatbot.ranking.reranking import rerank, shortlist
+from chatbot.recall.retriever import Retriever
+from chatbot.records import Reply
+from chatbot.store.state import Settings
+
+
+@runtime.threads(1)
+def respond(retriever: Retriever, history: Sequence[str], settings: Settings) -> Reply:
+    """`history` alternates between the speakers and ends with the visitor's message."""
+    model, laps, times = retriever.model, _laps(), {}
+    next(laps)
+    query = read(retriever, history)
+    encode_ahead(retriever, [query])
+    times["read"] = next(laps)
+    pools = recall(retriever, query)
+    times["recall"] = next(laps)
+    pools = [rerank(retriever.cache, shortlist(model.judge, pool, query.turns)) for pool in pools]
+    times["rerank"] = next(laps)
+    verdicts = [judge(model, pool) for pool in pools]
+    times["judge"] = next(laps)
+    return replace(act(query, verdicts, settings), milliseconds=times)
+
+
+def recall(retriever: Retriever, query: Query) -> list[Pool]:
+    """A pool from the FAQ for each question, and one from the logs."""
+    pools = [recall_faq(retriever, query, question) for question in query.questions]
+    return [pool for pool in (*pools, "log" in retriever.indexes and recall_logs(retriever, query)) if pool]
+
+
+def _laps() -> Iterator[float]:
+    """The milliseconds since it was last asked."""
+    last = time.perf_counter()
+    while True:
+        last, before = time.perf_counter(), last
+        yield 1000 * (last - before)

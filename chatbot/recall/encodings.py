@@ -1,0 +1,78 @@
+"""Everything the models make of one text on its own, in the compact form that is cached."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from chatbot.models.imn import Encoded
+from chatbot.models.model import Model
+from chatbot.models.spans import Spans
+from chatbot.models.subject import Named, token_terms
+from chatbot.models.words import TokenBatch
+from chatbot.records import Kind
+from chatbot.text.phrases import PHRASE, phrases
+
+_STATE_SCALE = 127.0  # an LSTM's states lie within ±1
+_KEY_SCALE = 300.0  # and the parts of a unit vector of 128 within about ±0.4
+NOTHING = np.zeros(0, np.int8)
+
+
+class Encoding(NamedTuple):
+    sentence: np.ndarray  # InferSent's, in float16
+    ids: np.ndarray  # [tokens]
+    states: np.ndarray = NOTHING  # [tokens, width]: IMN's, in int8
+    keys: np.ndarray = NOTHING
+    # For logs only:
+    naming: np.ndarray = NOTHING  # [tokens, 2]: the subject network's weights, in float16
+    takes: np.ndarray = NOTHING  # [ROLES]
+    lasting: np.ndarray = NOTHING  # [1]: the chance that it states a lasting fact
+    phrases: np.ndarray = np.zeros(0, PHRASE)
+
+
+def _stored(values: Tensor, scale: float = 0) -> np.ndarray:
+    return ((values * scale).round_().clamp_(-127, 127).to(torch.int8) if scale else values.half()).cpu().numpy()
+
+
+@torch.inference_mode()
+def encode_texts(model: Model, kind: Kind, texts: Sequence[str]) -> list[Encoding]:
+    """Words, InferSent, the encoder of the kind's IMN and, for logs, the subject network."""
+    words = TokenBatch.of(model.words.encode(texts), model.device)
+    by_text, by_token = {"sentence": _stored(model.infersent(words))}, {"ids": words.ids.int().cpu().numpy()}
+    if imn := model.reranker(kind):
+        encoded = imn.encode(words)
+        by_token |= {"states": _stored(encoded.states, _STATE_SCALE), "keys": _stored(encoded.keys, _KEY_SCALE)}
+    if kind == "log":
+        named = model.subject(words)
+        by_token["naming"] = _stored(named.weights)
+        by_text |= {"takes": _stored(named.takes), "lasting": _stored(model.subject.lasting(words).sigmoid()[:, None])}
+    return [
+        Encoding(
+            **{name: values[at].copy() for name, values in by_text.items()},
+            **{name: values[own].copy() for name, values in by_token.items()},
+            phrases=phrases(texts[at] if kind == "log" else ""),
+        )
+        for at, own in enumerate(map(slice, words.spans.starts, words.spans.ends))
+    ]
+
+
+def sentences_of(model: Model, encodings: Sequence[Encoding]) -> Tensor:
+    return torch.from_numpy(np.stack([each.sentence for each in encodings])).to(model.device).float()
+
+
+def encoded_of(model: Model, encodings: Sequence[Encoding]) -> Encoded:
+    spans = Spans([len(each.ids) for each in encodings], model.device)
+    ids, states, keys = (
+        spans.tensor(np.concatenate([getattr(each, name) for each in encodings])) for name in ("ids", "states", "keys")
+    )
+    return Encoded(ids.long(), states / _STATE_SCALE, keys / _KEY_SCALE, spans)
+
+
+def named_of(encodings: Sequence[Encoding]) -> Named:
+    spans = Spans([len(each.ids) for each in encodings])
+    terms = token_terms(np.concatenate([each.ids for each in encodings]), spans)
+    weights = np.concatenate([each.naming for each in encodings], dtype=np.float32)
+    takes = np.stack([each.takes for each in encodings], dtype=np.float32)
+    return Named(terms, torch.from_numpy(weights), torch.from_numpy(takes), spans)

@@ -1,0 +1,125 @@
+"""What recall and the judge know of an entry: its vectors and its terms."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize, pad
+
+from chatbot.models.model import Model
+from chatbot.models.subject import subjects
+from chatbot.recall.encodings import NOTHING, Encoding, named_of, sentences_of
+from chatbot.records import Entry, digest, numbered
+from chatbot.text.bags import Bags
+from chatbot.text.phrases import PHRASE, merge_turns
+from chatbot.text.segmenting import strip_closing_marks
+from chatbot.text.sentences import split_passages
+from chatbot.text.spelling import spellings
+from chatbot.text.stems import stems
+
+# The vectors of a logged entry: three meanings, then the two towers' vectors.
+ASKED, BEFORE, SAID, CONTEXT, REPLY = range(5)
+# Two bounds on the size of a logged entry.
+CONTEXT_PHRASES = 400
+_SUBJECT_TERMS = 40
+
+
+class Features(NamedTuple):
+    texts: np.ndarray  # the cache keys of the entry's encodings, to erase them with it
+    vectors: np.ndarray  # each scaled to fill int8. For an FAQ, the meaning of its question and of each passage
+    terms: np.ndarray  # a bag: the n-grams of an FAQ's question, or a logged conversation's subject
+    weights: np.ndarray
+    context: np.ndarray  # phrases. For an FAQ, the stems of the question
+    reply: np.ndarray  # and those of the passages, each with its passage's number as its age
+    lasting: np.ndarray = NOTHING  # a logged reply's
+
+
+def texts_read(entry: Entry) -> tuple[str, ...]:
+    """An FAQ's question and the passages of its answer, or a log's turns."""
+    if entry.kind == "faq":
+        return strip_closing_marks(entry.question), *split_passages(entry.reply)
+    return *entry.context, entry.reply
+
+
+def unit_vectors(vectors: np.ndarray) -> Tensor:
+    return normalize(torch.from_numpy(vectors.astype(np.float32)), dim=-1)
+
+
+def vectors_of(logged: Sequence[Features]) -> Tensor:
+    """[entries, 5, width]"""
+    return unit_vectors(np.stack([each.vectors for each in logged]))
+
+
+def bags_of(features: Sequence[Features]) -> Bags:
+    return Bags.of([(each.terms, each.weights) for each in features])
+
+
+@torch.inference_mode()
+def find_subjects(turns: Sequence[Encoding], contexts: Sequence[Sequence[int]], replies: Sequence[int] = ()) -> Bags:
+    found = subjects(named_of(turns), contexts, replies)
+    return Bags(len(contexts), found.rows, found.terms, found.weights.numpy()).heaviest(_SUBJECT_TERMS)
+
+
+def _meanings(model: Model, sentences: Tensor) -> Tensor:
+    """As wide as a logged entry's other vectors."""
+    return pad(model.infersent.meanings(sentences), (0, model.width - model.words.width))
+
+
+@torch.inference_mode()
+def context_vectors(model: Model, texts: Sequence[str], sentences: Tensor, contexts: Sequence[Sequence[int]]) -> Tensor:
+    """[contexts, 5, width], with zeros where the reply's vectors go, and for BEFORE when there is one turn."""
+    meanings = _meanings(model, sentences)
+    vectors = meanings.new_zeros(len(contexts), 5, model.width)
+    longer = [number for number, context in enumerate(contexts) if len(context) > 1]
+    vectors[:, ASKED] = meanings[[context[-1] for context in contexts]]
+    vectors[longer, BEFORE] = meanings[[contexts[number][-2] for number in longer]]
+    vectors[:, CONTEXT] = model.context_vectors(texts, sentences, contexts)
+    return vectors
+
+
+def _rounded(vectors: Tensor) -> np.ndarray:
+    return (127 * normalize(vectors, p=float("inf"), dim=-1)).round().to(torch.int8).cpu().numpy()
+
+
+def _records(bags: Bags) -> np.ndarray:
+    records = np.zeros(len(bags.terms), PHRASE)
+    records["term"], records["age"] = bags.terms, bags.rows
+    return records
+
+
+@torch.inference_mode()
+def make_features(model: Model, entries: Sequence[Entry], encodings: Mapping[str, Encoding]) -> list[Features]:
+    """The entries are of one kind, and `encodings` has all their texts."""
+    kind, texts, known, number = entries[0].kind, list(encodings), list(encodings.values()), numbered(encodings)
+    keys, sentences = np.array([digest(kind, text) for text in texts], np.int64), sentences_of(model, known)
+    rows = [[number[text] for text in texts_read(entry)] for entry in entries]
+    if kind == "faq":
+        meanings, grams = _rounded(model.infersent.meanings(sentences)), spellings([texts[own[0]] for own in rows])
+        return [
+            Features(
+                keys[own],
+                meanings[own],
+                *bag,
+                _records(stems([texts[own[0]]])),
+                _records(stems([texts[row] for row in own[1:]])),
+            )
+            for own, bag in zip(rows, grams.split(), strict=True)
+        ]
+    contexts, replies = [own[:-1] for own in rows], [own[-1] for own in rows]
+    vectors = context_vectors(model, texts, sentences, contexts)
+    vectors[:, SAID] = _meanings(model, sentences[replies])
+    vectors[:, REPLY] = model.reply_vectors([entry.reply for entry in entries], sentences[replies])
+    named = find_subjects(known, contexts, replies).split()
+    return [
+        Features(
+            keys[own],
+            rounded,
+            *subject,
+            merge_turns([known[turn].phrases for turn in own[:-1]], CONTEXT_PHRASES),
+            known[own[-1]].phrases,
+            known[own[-1]].lasting,
+        )
+        for own, rounded, subject in zip(rows, _rounded(vectors), named, strict=True)
+    ]

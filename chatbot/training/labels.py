@@ -1,0 +1,76 @@
+"""What the judge learns from: recalled pools, labelled by what a person really replied."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import torch
+
+from chatbot.models import runtime
+from chatbot.ranking.logs import recall_logs
+from chatbot.ranking.pool import Pool
+from chatbot.ranking.reading import read
+from chatbot.recall.features import REPLY, SAID, vectors_of
+from chatbot.recall.retriever import Retriever
+from chatbot.recall.topics import FACT, Phrases
+from chatbot.records import Entry, Progress, no_progress
+from chatbot.text.phrases import NUMBER
+
+
+@dataclass(frozen=True)
+class LabelledPool:
+    history: Sequence[str]
+    pool: Pool
+    gain: dict[str, float]  # for each reply, from 0 to 1: how much it is worth to put it first
+    right: dict[str, float]  # and whether giving it would be right
+
+    @classmethod
+    def accepting(cls, history: Sequence[str], pool: Pool, replies: Collection[str]) -> Self:
+        right = {entry.reply: float(entry.reply in replies) for entry in pool.entries}
+        return cls(history, pool, right, right)
+
+
+def label_logs(retriever: Retriever, held: Sequence[Entry], progress: Progress = no_progress) -> list[LabelledPool]:
+    """Ask each held-out entry's context. The retriever must not hold their dialogues."""
+    retriever.cache.fill(held, no_progress)
+    labelled = []
+    with runtime.threads(1):
+        for number, entry in enumerate(held):
+            if pool := recall_logs(retriever, read(retriever, entry.context)):
+                labelled.append(_compare(retriever, pool, entry))
+            progress("Trying held-out conversations", number + 1, len(held))
+    return labelled
+
+
+def _compare(retriever: Retriever, pool: Pool, truth: Entry) -> LabelledPool:
+    """Logs seldom repeat a reply word for word. A stored one is right if it reads like the true reply, gives that
+    reply's new facts, and states none that neither it nor the conversation supports.
+
+    No label reads a stored entry's context: the judge's evidence does, and it would grade itself.
+    """
+    entries = (truth, *pool.entries)
+    digests = [entry.digest for entry in entries]
+    found = retriever.cache.features(dict(zip(digests, entries, strict=True)))
+    features = [found[digest] for digest in digests]
+    # Whether two replies do the same job. The numbers here were chosen on the development logs.
+    vectors = vectors_of(features)
+    alike = 4 * vectors[:, SAID] @ vectors[0, SAID] + 6 * vectors[:, REPLY] @ vectors[0, REPLY]
+    gain, kind = torch.sigmoid(alike - 6.3).numpy(), torch.sigmoid(alike - 5.3).numpy()
+
+    replies = Phrases.of([each.reply for each in features], retriever.indexes["log"].counts)
+    bags, facts = replies.bags, replies.specific**2 * (replies.specific > FACT)
+    new = ~np.isin(bags.terms, features[0].context["term"])
+    true = np.isin(bags.terms, features[0].reply["term"])
+    given, invented = bags.totals(facts * new * true), bags.totals(facts * new * ~true)
+    missing = given[0] - given
+    # Addresses, telephone numbers, prices and hours: the facts that a visitor asks for all have a rare number.
+    figures = facts * (replies.marks & NUMBER > 0) * new
+    shared = bags.totals(figures * true)
+    same_facts = np.clip(4 * shared / (shared[0] + 0.1) - 1.2, 0, 1) * np.clip(2 * shared - 1.2, 0, 1)
+    same_facts *= np.minimum(3 * gain + 0.6, 1)
+
+    right = np.maximum(kind * np.exp(-1.5 * invented - 1.5 * missing), same_facts)
+    texts = [entry.reply for entry in entries]
+    gains, rights = (dict(zip(texts, each.tolist(), strict=True)) | {truth.reply: 1.0} for each in (gain, right))
+    return LabelledPool(truth.context, pool, gains, rights)
