@@ -52,6 +52,7 @@ def act(query: Query, verdicts: Sequence[list[Candidate]], settings: Settings) -
     if aside:
         return replace(reply, action="courtesy", message=worded(aside))
     likely = [each for each in candidates if each.entry.kind == "faq" and each.confidence >= _SUGGESTED_ALONE]
+    likely = [each for each in likely if each is likely[0] or not each.evidence["other language"]]
     if sum(each.confidence for each in likely[:_SUGGESTIONS]) >= _SUGGESTED_TOGETHER:
         questions = tuple(dict.fromkeys(each.entry.question for each in likely[:_SUGGESTIONS]))
         return replace(reply, action="clarify", message=offer(questions, query.language), suggestions=questions)
