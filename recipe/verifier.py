@@ -111,7 +111,7 @@ def train_verifier(model: Model, examples: list[Example], passes: float) -> IMN:
 
 
 @runtime.threads(1)
-def main(data: Path, name: str, passes: float = 4, out: Path = SHIPPED) -> None:
+def main(data: Path, name: str, passes: float = 3, out: Path = SHIPPED) -> None:
     torch.manual_seed(0)
     model, rng = Model.load(out / name), random.Random(0)
     examples = [each for desk in material.desks(data, name, for_judge=False) for each in examples_of(model, desk, rng)]
