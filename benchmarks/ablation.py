@@ -94,7 +94,7 @@ def ways_of_reading(kind: str, model: Model) -> Iterator[tuple[str, AbstractCont
         return
     yield "spelling correction", patch.object(reading, "correct_typos", lambda text, _: text)
     yield "splitting long messages", patch.object(reading, "split_sentences", lambda text: [text])
-    yield "the history", patch.object(reading, "_topic", lambda *_: ())
+    yield "the history", patch.object(reading, "_topic", lambda *_: [])
     if model.config.words == ENGLISH:
         yield "the second reader", patch("chatbot.recall.retriever.MOST_READ", 0)
 

@@ -161,7 +161,11 @@ def test_a_taught_follow_up_is_served_only_after_its_entry(built, faq_file):
     bot.entries.add(Question("how much is it?", compost.id), "Two pounds a barrow.")
     assert last_reply(bot, ["when does the compost come", "how much is it?"]).text == "Two pounds a barrow."
     assert last_reply(bot, ["when does the compost come", "what does it cost"]).text == "Two pounds a barrow."
-    assert last_reply(bot, ["how big are the sheds", "how much is it?"]).text == ANSWERS["shed"]
+    assert last_reply(bot, ["when does the compost come", "thanks", "how much is it?"]).text == "Two pounds a barrow."
+    assert (
+        last_reply(bot, ["when does the compost come", "how big are the sheds", "how much is it?"]).text
+        == ANSWERS["shed"]
+    )
     assert "Two pounds a barrow." not in [each.text for each in bot.reply("how much is it?").candidates]
 
 

@@ -153,3 +153,14 @@ def test_teaching_corrects_a_wrong_answer_in_the_faq_for_good(bot, tmp_path):
     for question in ("when do you close", "at what time do you close?"):
         assert bot.reply(question).text == "We close at 6pm."
     assert review.inbox(bot).items == ()
+
+
+def test_a_taught_follow_up_changes_only_its_topic(built, faq_file):
+    bot = built(faq_file([("Do you rent tents?", "We have tents."), ("Do you rent kayaks?", "We have kayaks.")]))
+    bot.reply("Do you rent tents?", "one")
+    bot.conversations.rate("one", "", bot.reply("how much is it?", "one").turn, -1)
+    [item] = review.inbox(bot).disliked
+    review.teach(bot, item, "12 a day.")
+    assert bot.answer(["Do you rent tents?", "We have tents.", "how much is it?"]).text == "12 a day."
+    assert bot.answer(["Do you rent kayaks?", "We have kayaks.", "how much is it?"]).text is None
+    assert bot.answer(["how much is it?"]).text is None

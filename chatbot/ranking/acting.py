@@ -35,17 +35,14 @@ def act(query: Query, verdicts: Sequence[list[Candidate]], settings: Settings) -
 
     aside, lookup = _aside(query), bool(candidates) and _needs_lookup(candidates[0])
     best = next(filter(_served_text, candidates), None)
-    if (
-        settings.style == "open"
-        and aside != "person"
-        and not (best and best.entry.kind == "faq" and best.confidence >= threshold)
-    ):
+    sure = best if best and best.confidence >= threshold else None
+    if settings.style == "open" and aside != "person" and not (sure and sure.entry.kind == "faq"):
         if best := _small_talk(query, candidates):
             return replace(reply, action="answer", text=_served_text(best), message=_served_text(best))
-    elif best and best.confidence >= threshold and not lookup and (not aside or _is_stored_for(aside, best)):
-        text = min((_served_text(best), *best.entry.wordings), key=query.given.count)
-        matched = best.entry.question if best.entry.kind == "faq" else None
-        message = "\n\n".join([text, *_second_answer(verdicts, best, threshold)])
+    elif sure and not lookup and (not aside or _is_stored_for(aside, sure)):
+        text = min((_served_text(sure), *sure.entry.wordings), key=query.given.count)
+        matched = sure.entry.question if sure.entry.kind == "faq" else None
+        message = "\n\n".join([text, *_second_answer(verdicts, sure, threshold)])
         return replace(reply, action="answer", text=text, message=message, matched=matched)
     if aside == "person" or (lookup and _fit(candidates[0]) >= _LEAST_FIT):
         return replace(reply, action="handoff", message=worded("contact"))

@@ -57,7 +57,7 @@ def recall_faq(retriever: Retriever, query: Query, question: Question, without: 
         return None
     stored = unit_vectors(np.stack([each.vectors[0] for each in features]))
     # A bilingual bot says a thing in the visitor's language if it can. A follow-up is served only after its entry.
-    abroad, replies = foreign(query, entries), query.turns[-2::-2][:2]
+    abroad, replies = foreign(query, entries), query.on_topic
     kept = np.array([len(each.context) == 1 or any(each.context[1] in turn for turn in replies) for each in entries])
     if abroad.any():
         twinned = abroad & ((stored @ stored[~abroad].T).numpy().max(1, initial=0) >= _TRANSLATION)

@@ -47,6 +47,7 @@ class Question:
 class Query:
     turns: tuple[str, ...]  # alternating, and ending with the visitor's message
     given: tuple[str, ...]  # the bot's replies, from further back than the models read
+    on_topic: tuple[str, ...]  # those since the visitor's last complete question
     acts: dict[Act, float]
     language: Literal["en", "zh"]
     questions: tuple[Question, ...]
@@ -64,8 +65,10 @@ def read(retriever: Retriever, history: Sequence[str]) -> Query:
         turned_down.setdefault(reply, chance)
     # "ok" and "2" are in no language.
     telling = next((turn for turn in turns[::-2] if len(split_words(turn)) > 1 or is_chinese(turn)), turns[-1])
-    questions = _questions(retriever, turns, acts) if "faq" in retriever.indexes else ()
-    return Query(turns, whole[-2::-2], acts[0], "zh" if is_chinese(telling) else "en", questions, turned_down)
+    exchanges = _topic(turns, acts)
+    questions = _questions(retriever, turns[-1], acts[0]["follow-up"], exchanges) if "faq" in retriever.indexes else ()
+    on_topic = (*turns[-2:-1], *(reply for _, reply in exchanges))
+    return Query(turns, whole[-2::-2], on_topic, acts[0], "zh" if is_chinese(telling) else "en", questions, turned_down)
 
 
 def encode_ahead(retriever: Retriever, queries: Sequence[Query]) -> None:
@@ -90,18 +93,17 @@ def _with_picks(history: Sequence[str]) -> tuple[str, ...]:
     return tuple(turns)
 
 
-def _questions(retriever: Retriever, turns: Sequence[str], acts: list[dict[Act, float]]) -> tuple[Question, ...]:
+def _questions(
+    retriever: Retriever, message: str, follows: float, exchanges: list[tuple[str, str]]
+) -> tuple[Question, ...]:
     def cleaned(text: str) -> str:
         used = retriever.indexes["faq"].frequencies
         return strip_closing_marks(correct_typos(text, lambda words: used(np.array([*map(stem, words)], np.uint32))))
 
-    message, follows = turns[-1], acts[0]["follow-up"]
     sentences = split_sentences(message)
     if len(split_words(message)) >= _LONG_WORDS and len(sentences) > 1:
-        asking = np.array(
-            [1 - each["background"] - sum(map(each.__getitem__, COURTESIES)) for each in lexicon().acts(sentences)]
-        )
-        chosen = [at for at in np.argsort(-asking)[:_MOST_PARTS].tolist() if asking[at] > asking.max() / 2]
+        asking = np.array([each["request"] + each["follow-up"] + each["person"] for each in lexicon().acts(sentences)])
+        chosen = [at for at in np.argsort(-asking)[:_MOST_PARTS].tolist() if asking[at] >= asking.max() / 2]
         # What an e-mail's question refers to stands just before it.
         return tuple(
             Question(
@@ -109,7 +111,9 @@ def _questions(retriever: Retriever, turns: Sequence[str], acts: list[dict[Act, 
             )
             for at in chosen
         )
-    topic = _topic(turns, acts) if follows >= _MAY_FOLLOW else ()
+    topic: tuple[str, ...] = ()
+    if exchanges and follows >= _MAY_FOLLOW:
+        topic = " ".join(asked for asked, _ in exchanges[::-1]), split_passages(exchanges[0][1])[0]
     whole = Question(cleaned(message), topic, follows * bool(topic))
     parts = [part for sentence in sentences for part in _SECOND_QUESTION.split(sentence) if part.strip()]
     if len(parts) < 2:
@@ -125,14 +129,12 @@ def _asks(part: str, acts: dict[Act, float]) -> bool:
     return acts["request"] + acts["follow-up"] > 0.5 and not part.endswith((".", "!", "。", "！"))
 
 
-def _topic(turns: Sequence[str], acts: list[dict[Act, float]]) -> tuple[str, ...]:
-    """The visitor's last complete question with the follow-ups since, and the start of the last reply to them."""
+def _topic(turns: Sequence[str], acts: list[dict[Act, float]]) -> list[tuple[str, str]]:
+    """The exchanges back to the visitor's last complete question, latest first, without the courtesies."""
     exchanges: list[tuple[str, str]] = []
     for message, reply, own in zip(turns[-3::-2], turns[-2::-2], acts[1:], strict=False):
         if own["request"] + own["follow-up"] + own["background"] > 0.5:
             exchanges.append((strip_closing_marks(message), reply))
             if own["follow-up"] < 0.5:
                 break
-    return (
-        (" ".join(message for message, _ in exchanges[::-1]), split_passages(exchanges[0][1])[0]) if exchanges else ()
-    )
+    return exchanges
