@@ -28,6 +28,7 @@ from chatbot.ranking import acting, faq, judging, logs, pipeline, reading, reran
 from chatbot.ranking.pool import Pool
 from chatbot.recall.cache import Cache
 from chatbot.recall.retriever import Retriever
+from chatbot.records import Entry
 from chatbot.serving import model_files
 from chatbot.store.state import Settings
 from chatbot.store.store import Store
@@ -52,15 +53,15 @@ Recalled = dict[Path, list[tuple[reading.Query, list[Pool]]]]
 
 
 class Bench:
-    def __init__(self, model: Model, tasks: list[Path], most: int) -> None:
-        self.cache, self.judge = Cache(model), model.judge
+    def __init__(self, model: Model, tasks: list[Path], most: int, stored: list[Entry]) -> None:
+        self.cache, self._stored = Cache(model), stored
         self.cases = {task: random.Random(0).sample(own := cases_of(task), min(most, len(own))) for task in tasks}
         self._verdicts: dict[tuple[tuple[str, ...], tuple[str, ...]], float] = {}
 
     def recall(self) -> Recalled:
         recalled: Recalled = {}
         for task, cases in self.cases.items():
-            retriever = Retriever.of(self.cache.model, entries_of(task), self.cache)
+            retriever = Retriever.of(self.cache.model, self._stored or entries_of(task), self.cache)
             queries = [reading.read(retriever, case.history) for case in cases]
             recalled[task] = [(query, pipeline.recall(retriever, query)) for query in queries]
         return recalled
@@ -105,7 +106,9 @@ def main(data: Path, tasks: list[Path], index: Path | None = None, cases: int = 
     kind, name = entries[0].kind, shipped_name([entry.question for entry in entries])
     with Store.open(index) if index else nullcontext() as store:
         model = Model.from_files(model_files(store.model_files()[1])) if store else Model.load(SHIPPED / name)
-    bench = Bench(model, tasks, cases)
+        # A built bot knows which of its logged replies wait.
+        stored = list(store.entries.by_digest(store.entries.digests("log").tolist()).values()) if store else []
+    bench = Bench(model, tasks, cases, stored)
     bench.report("as built", recalled := bench.recall(), model.judge)
     for title, without in ways_of_reading(kind, model):
         with without:
@@ -117,7 +120,7 @@ def main(data: Path, tasks: list[Path], index: Path | None = None, cases: int = 
     if model.association:
         others["the association network"] = replace(model, association=None)
     for title, other in others.items():
-        bench.report(f"as built, without {title}", Bench(other, tasks, cases).recall(), model.judge)
+        bench.report(f"as built, without {title}", Bench(other, tasks, cases, stored).recall(), model.judge)
 
     if kind == "log":
         rest, held = hold_out(entries)

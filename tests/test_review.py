@@ -142,7 +142,7 @@ def test_teaching_after_a_wrong_match_leaves_the_matched_entry_right(bot):
 
 def test_teaching_corrects_a_wrong_answer_in_the_faq_for_good(bot, tmp_path):
     assert {dislike(bot, "when do you close", name) for name in "ab"} == {"We close at 5pm."}
-    [item] = review.inbox(bot).disliked
+    [item] = review.inbox(bot).items
     assert item.count == 2
     for bad in (" ", "We close at 5pm."):
         with pytest.raises(ChatbotError):
@@ -159,7 +159,7 @@ def test_a_taught_follow_up_changes_only_its_topic(built, faq_file):
     bot = built(faq_file([("Do you rent tents?", "We have tents."), ("Do you rent kayaks?", "We have kayaks.")]))
     bot.reply("Do you rent tents?", "one")
     bot.conversations.rate("one", "", bot.reply("how much is it?", "one").turn, -1)
-    [item] = review.inbox(bot).disliked
+    [item] = review.inbox(bot).items
     review.teach(bot, item, "12 a day.")
     assert bot.answer(["Do you rent tents?", "We have tents.", "how much is it?"]).text == "12 a day."
     assert bot.answer(["Do you rent kayaks?", "We have kayaks.", "how much is it?"]).text is None
