@@ -11,7 +11,7 @@ from chatbot.models import runtime
 from chatbot.ranking.logs import recall_logs
 from chatbot.ranking.pool import Pool
 from chatbot.ranking.reading import read
-from chatbot.recall.features import REPLY, SAID, vectors_of
+from chatbot.recall.features import CONTEXT, REPLY, SAID, vectors_of
 from chatbot.recall.retriever import Retriever
 from chatbot.recall.topics import FACT, Phrases
 from chatbot.records import Entry, Progress, no_progress
@@ -47,7 +47,7 @@ def _compare(retriever: Retriever, pool: Pool, truth: Entry) -> LabelledPool:
     """Logs seldom repeat a reply word for word. A stored one is right if it reads like the true reply, gives that
     reply's new facts, and states none that neither it nor the conversation supports.
 
-    No label reads a stored entry's context: the judge's evidence does, and it would grade itself.
+    Every label compares an entry with the true reply, which the judge never sees: it cannot grade itself.
     """
     entries = (truth, *pool.entries)
     digests = [entry.digest for entry in entries]
@@ -56,7 +56,8 @@ def _compare(retriever: Retriever, pool: Pool, truth: Entry) -> LabelledPool:
     # Whether two replies do the same job. The numbers here were chosen on the development logs.
     vectors = vectors_of(features)
     alike = 4 * vectors[:, SAID] @ vectors[0, SAID] + 6 * vectors[:, REPLY] @ vectors[0, REPLY]
-    gain, kind = torch.sigmoid(alike - 6.3).numpy(), torch.sigmoid(alike - 5.3).numpy()
+    fitting = vectors[:, CONTEXT] @ vectors[0, REPLY]  # would the true reply have done in that entry's conversation?
+    gain, kind = torch.sigmoid(alike / 2 + 6 * fitting - 5.2).numpy(), torch.sigmoid(alike - 5.3).numpy()
 
     replies = Phrases.of([each.reply for each in features], retriever.indexes["log"].counts)
     bags, facts = replies.bags, replies.specific**2 * (replies.specific > FACT)
@@ -68,7 +69,7 @@ def _compare(retriever: Retriever, pool: Pool, truth: Entry) -> LabelledPool:
     figures = facts * (replies.marks & NUMBER > 0) * new
     shared = bags.totals(figures * true)
     same_facts = np.clip(4 * shared / (shared[0] + 0.1) - 1.2, 0, 1) * np.clip(2 * shared - 1.2, 0, 1)
-    same_facts *= np.minimum(3 * gain + 0.6, 1)
+    same_facts *= np.minimum(1.5 * kind + 0.6, 1)
 
     right = np.maximum(kind * np.exp(-1.5 * invented - 1.5 * missing), same_facts)
     texts = [entry.reply for entry in entries]
