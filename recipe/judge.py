@@ -17,6 +17,8 @@ from chatbot.training.judging import fit_judge
 from chatbot.training.labels import LabelledPool
 from recipe.pools import faq_pools, log_pools
 
+_WARINESS = 0.12  # logits off an FAQ's confidence, so that one threshold suits logs too; chosen on the development tasks
+
 
 def fitted(cache: Cache, labelled: Sequence[LabelledPool], ignored: Collection[str] = (), imn: bool = True) -> Judge:
     torch.manual_seed(0)
@@ -32,6 +34,7 @@ def main(data: Path, name: str, out: Path = SHIPPED, faq: bool = True, logs: boo
         labelled = list(faq_pools(cache, data, name))
         for imn in (False, True):
             model.judge.update(fitted(cache, labelled, imn=imn))
+        model.judge.head("faq trust").direct.bias.data -= _WARINESS
     if logs:
         model.judge.update(fitted(cache, list(log_pools(cache, data, name))))
     model.save(out / name)

@@ -133,7 +133,6 @@ def _question_evidence(likeness: dict[str, np.ndarray], member: np.ndarray, near
     blend = likeness["blend"]
     kernel = torch.from_numpy(blend**KERNEL_POWER)
     votes = torch.linalg.solve(kernel[1:, 1:] + RIDGE * torch.eye(len(blend) - 1), kernel[1:, 0]).numpy()
-    rivals = np.where(member, 0, blend[1 + nearest, 1:]).max(1)
     # In an FAQ on one narrow subject everything is alike. What tells is the likeness that is left without their mean.
     centring = torch.eye(len(blend))
     centring[:, 1:] -= 1 / (len(blend) + _PRIOR_ENTRIES)
@@ -146,8 +145,6 @@ def _question_evidence(likeness: dict[str, np.ndarray], member: np.ndarray, near
         "votes": np.sqrt((member * votes).sum(1).clip(0) + 0.01),
         "same meaning": (member * likeness["meaning"][0, 1:]).max(1),
         "same spelling": (member * likeness["spelling"][0, 1:]).max(1),
-        "nearest other entry": rivals,
-        "entries are alike": rivals.mean(),
         "phrasings an answer": np.log(member.sum(1).mean()),
         "answers": np.log(len(member)),
     }

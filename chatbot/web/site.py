@@ -78,7 +78,7 @@ def _open_starter(folder: Path, progress: Progress) -> Bot:
     try:
         bot = Bot.open(folder)
     except NotFoundError:
-        return Bot.build(starter.FILES, folder, progress=progress)
+        return Bot.build(starter.FILES, folder, trusted=True, progress=progress)
     for source in bot.entries.sources():
         if not source.trusted:  # an earlier release built it
             bot.entries.trust(source.name)
