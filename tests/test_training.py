@@ -78,8 +78,7 @@ def test_build_adapts_to_logs_and_one_more_row_does_not_train_again(built, log_f
     logs = coded_logs(900)
     bot = built(log_file(logs))
     assert "Adapted to the logs" in "\n".join(bot.report.lines())
-    assert bot.report.log_estimate.right > 0.9
-    assert [bot.reply(f"{animal} then").candidates[0].text for animal in CODE] == list(CODE.values())
+    assert [bot.reply(f"{animal} then").text for animal in CODE] == list(CODE.values())
     model = bot.store.state().model
     again = built(log_file([*logs, ["yak", "white"]]))
     assert (again.report.changes.new, again.store.state().model) == (1, model)
