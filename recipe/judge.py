@@ -17,7 +17,9 @@ from chatbot.training.judging import fit_judge
 from chatbot.training.labels import LabelledPool
 from recipe.pools import faq_pools, log_pools
 
-_WARINESS = 0.12  # logits off an FAQ's confidence, so that one threshold suits logs too; chosen on the development tasks
+_WARINESS = (
+    0.12  # logits off an FAQ's confidence, so that one threshold suits logs too; chosen on the development tasks
+)
 
 
 def fitted(cache: Cache, labelled: Sequence[LabelledPool], ignored: Collection[str] = (), imn: bool = True) -> Judge:

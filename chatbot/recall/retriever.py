@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+from cachetools import LRUCache
 
 from chatbot.errors import UnavailableError
 from chatbot.models.config import ENGLISH
@@ -18,6 +19,7 @@ from chatbot.records import KINDS, Entry, Kind, Progress, no_progress
 Fetch = Callable[[Sequence[int]], dict[int, Entry]]
 _FEW_CHANGES = 200
 _TRIES = 10
+_RECENT_ENTRIES = 4_000
 MOST_READ = 3_000  # questions: as many as the second reader gets through in about 15 s
 
 
@@ -26,7 +28,7 @@ class ChangedError(UnavailableError):
 
 
 class Retriever:
-    """Indexes hold only digests. Entries come from `fetch` at each search, so a deleted one is never served."""
+    """Indexes hold only digests. Entries come from `fetch`, and are forgotten at every change to the store."""
 
     def __init__(self, model: Model, fetch: Fetch, folder: Path | None = None) -> None:
         self.model, self._fetch, self._folder = model, fetch, folder
@@ -35,6 +37,7 @@ class Retriever:
         self.reader: Reader | None = None
         self.readings: dict[int, np.ndarray] = {}  # by the reader, of each FAQ entry's question
         self._reads_twice = model.config.words == ENGLISH
+        self._recent: LRUCache[int, tuple[Entry, Features]] = LRUCache(_RECENT_ENTRIES)
         self._unpublished: set[Kind] = set()
 
     @classmethod
@@ -64,6 +67,7 @@ class Retriever:
 
     def follow(self, kind: Kind, digests: np.ndarray, progress: Progress = no_progress) -> None:
         """Make an index hold exactly these entries, starting from whatever is nearest to hand."""
+        self._recent.clear()
         digests, path = np.sort(digests), self._path(kind)
         digests = digests[np.diff(digests, prepend=-1) > 0]
         if kind == "faq":
@@ -109,9 +113,13 @@ class Retriever:
     def read(self, index: Index, rows: np.ndarray) -> tuple[list[Entry], list[Features]]:
         """The entries in these rows that are still served, in order and once each."""
         digests = list(dict.fromkeys(index.digests[rows].tolist()))
-        entries = self._fetch(digests)
-        features, served = self.cache.features(entries), [each for each in digests if each in entries]
-        return [entries[each] for each in served], [features[each] for each in served]
+        found = {each: self._recent[each] for each in digests if each in self._recent}
+        if missing := [each for each in digests if each not in found]:
+            entries = self._fetch(missing)
+            found |= {key: (entries[key], features) for key, features in self.cache.features(entries).items()}
+            self._recent.update(found)
+        served = [found[each] for each in digests if each in found]
+        return [entry for entry, _ in served], [features for _, features in served]
 
     def _entries(self, digests: Sequence[int]) -> dict[int, Entry]:
         entries = self._fetch(digests) if digests else {}
