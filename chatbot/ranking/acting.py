@@ -82,12 +82,16 @@ def _fit(logged: Candidate) -> float:
 
 
 def _small_talk(query: Query, candidates: Sequence[Candidate]) -> Candidate | None:
-    """The best logged reply that has not been said yet, less what ties it to the conversation that it came from."""
+    """The best logged reply that has not been said yet, says something on the subject, and stands alone.
+
+    The weights were chosen by reading conversations with bots of Ubuntu and Chinese chats.
+    """
 
     def worth(each: Candidate) -> float:
         evidence = each.evidence
-        tied = evidence["echoes of another conversation"] + evidence["new facts"] / 2
-        return evidence["score"] + 10 * evidence["verbatim"] - tied - math.log(len(each.entry.context)) / 2
+        content = 1.5 * min(evidence["reply length"], 2.5) + 4 * evidence["reply like message"]
+        tied = evidence["echoes of another conversation"] + math.log(len(each.entry.context))
+        return evidence["score"] + 10 * evidence["verbatim"] + content - tied
 
     said = {"", *map(plain_form, (*query.given, query.turns[-1]))}
     fresh = [each for each in candidates if each.entry.kind == "log" and plain_form(_served_text(each)) not in said]
