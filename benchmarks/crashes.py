@@ -111,7 +111,7 @@ def question(row: int) -> str:
 def set_up(folder: Path, trains: bool) -> Ledger:
     folder.mkdir()
     ledger = Ledger(folder, trains)
-    with Bot.build([write_source(ledger, 0)], ledger.index, minutes=0) as bot:
+    with Bot.build([write_source(ledger, 0)], ledger.index, minutes=0, trusted=True) as bot:
         bot.entries.add(PHRASINGS[0], "Version 0", questions=PHRASINGS[1:])
         bot.conversations.rate("rated", "", bot.reply(PHRASINGS[0], "rated").turn or 0, -1)
     return ledger
