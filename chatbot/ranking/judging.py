@@ -3,13 +3,14 @@
 import numpy as np
 from scipy.special import expit
 
-from chatbot.models.judge import Head, Judge
+from chatbot.models.judge import Head
 from chatbot.models.model import Model
 from chatbot.ranking.pool import Pool, expected
 from chatbot.records import CLAIM, FILLER, Candidate
 
 VERBATIM = 0.99  # the confidence in a reply that a person gave to these very words
-_TRUSTED_PLACES, _FAR_SURER = 3, 0.25  # trust is fitted on that many
+TRUSTED_PLACES = (1.0, 0.3, 0.3)  # trust is fitted on the first three replies, with these weights
+_FAR_SURER = 0.25
 _WIDEST_LEAD = 4.0  # logits
 
 
@@ -30,15 +31,11 @@ def order(head: Head, pool: Pool) -> Pool:
     return pool.keeping(np.lexsort((-scores, -pool.evidence["verbatim"])))
 
 
-def chances(judge: Judge, ordered: Pool) -> np.ndarray:
-    return expit(judge.head(head_name(ordered, "trust")).score(ordered.evidence))
-
-
 def judge(model: Model, pool: Pool) -> list[Candidate]:
     pool = order(model.judge.head(head_name(pool, "order")), pool)
     # All texts with no known token look alike to the models, so only their spelling can match them.
     readable = model.words.knows(pool.turns[-1]) | (pool.evidence.get("words in the entry", 0) > 0.5)
-    found = chances(model.judge, pool) * readable
+    found = expit(model.judge.head(head_name(pool, "trust")).score(pool.evidence)) * readable
     found = np.where(pool.evidence["verbatim"] > 0, VERBATIM, found)
     confidences = (found * [entry.held != CLAIM for entry in pool.entries]).tolist()  # a claim is never right unchecked
     rows = np.array(list(pool.evidence.values())).T.tolist()
@@ -47,7 +44,7 @@ def judge(model: Model, pool: Pool) -> list[Candidate]:
         for entry, confidence, row, matched in zip(pool.entries, confidences, rows, pool.matched, strict=True)
     ]
     # The order favours the likeliest kind of reply, but one that is far likelier to be right goes first.
-    surest = max(candidates[:_TRUSTED_PLACES], key=lambda each: each.confidence)
+    surest = max(candidates[: len(TRUSTED_PLACES)], key=lambda each: each.confidence)
     if surest.confidence > found[0] + _FAR_SURER:
         candidates.sort(key=lambda each: each is not surest)
     return candidates

@@ -37,7 +37,9 @@ def respond(retriever: Retriever, history: Sequence[str], settings: Settings) ->
 def recall(retriever: Retriever, query: Query) -> list[Pool]:
     """A pool from the FAQ for each question, and one from the logs."""
     pools = [recall_faq(retriever, query, question) for question in query.questions]
-    return [pool for pool in (*pools, "log" in retriever.indexes and recall_logs(retriever, query)) if pool]
+    if "log" in retriever.indexes:
+        pools.append(recall_logs(retriever, query))
+    return [pool for pool in pools if pool]
 
 
 def _laps() -> Iterator[float]:

@@ -11,7 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from chatbot.models import runtime
 from chatbot.models.judge import Head, Judge
-from chatbot.ranking.judging import head_name, order
+from chatbot.ranking.judging import TRUSTED_PLACES, head_name, order
 from chatbot.ranking.pool import Pool
 from chatbot.ranking.reranking import shortlist
 from chatbot.training.descent import descend
@@ -21,7 +21,6 @@ from chatbot.training.labels import LabelledPool
 HIDDEN = {"faq trust": 6, "log shortlist": 32, "log order": 32, "log trust": 32}  # other heads are linear
 _LEAST_STEPS, _PASSES, _BATCH, _RATE = 600, 8, 96, 0.01
 PULL = {"faq": 170, "log": 15}  # towards the starting weights
-_TRUSTED_PLACES = (1.0, 0.3, 0.3)  # the weight of the first three replies when trust is fitted
 _NOT_WEIGHED = ("verbatim", "recall rank", "prior", "score", "lookup next")
 # Written FAQs are full of traps, from which a free fit learns that shared words speak against an entry.
 _FOR = re.compile(
@@ -64,8 +63,8 @@ def fit_judge(
     before = [pool.evidence["first score"] - pool.evidence.get("prior", 0) for pool in pools]
     head = fit(head_name(pools[0], "order"), _ordering(labels("gain"), before))
     pools = [order(head, pool) for pool in pools]
-    rights = [each[: len(_TRUSTED_PLACES)] for each in labels("right")]
-    fit(head_name(pools[0], "trust"), _trusting(rights), len(_TRUSTED_PLACES))
+    rights = [each[: len(TRUSTED_PLACES)] for each in labels("right")]
+    fit(head_name(pools[0], "trust"), _trusting(rights), len(TRUSTED_PLACES))
 
 
 def _pad(arrays: Sequence[np.ndarray], value: float = 0.0) -> Tensor:
@@ -87,7 +86,7 @@ def _ordering(gains: list[np.ndarray], offsets: list[np.ndarray]) -> Loss:
 
 
 def _trusting(rights: list[np.ndarray]) -> Loss:
-    right, weight = _pad(rights), _pad([np.array(_TRUSTED_PLACES[: len(each)]) for each in rights])
+    right, weight = _pad(rights), _pad([np.array(TRUSTED_PLACES[: len(each)]) for each in rights])
     return lambda logits, chosen: 3 * binary_cross_entropy_with_logits(logits, right[chosen], weight[chosen])
 
 
