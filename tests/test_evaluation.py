@@ -11,9 +11,10 @@ from chatbot import Bot, ChatbotError
 from chatbot.cli.main import app
 from chatbot.evaluation import whole_index
 from chatbot.evaluation.cases import evaluate_bot
+from chatbot.evaluation.json_output import as_json
 from chatbot.evaluation.report import render
 from chatbot.evaluation.selection import evaluate_selection
-from chatbot.evaluation.summary import as_json, as_text
+from chatbot.evaluation.summary import as_text
 from chatbot.groups import derive_groups
 from chatbot.ranking.selection import Selector
 from chatbot.records import Group, no_progress

@@ -2,6 +2,8 @@
 
 import json
 import os
+import shlex
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,14 +17,20 @@ if TYPE_CHECKING:
     from chatbot.evaluation.results import Result
 
 _LISTED = 20  # of each sort of failure on a file
+_QUOTED = 200  # characters
+_SHIPPED = Path("shipped")
 
 
 def evaluate(
     file: Annotated[
-        Path | None, typer.Argument(help="A benchmark file, cases or held-out logs. By default the bot's own tests.")
+        Path | None,
+        typer.Argument(
+            help="A benchmark file, transfer tasks, cases or held-out logs. By default the bot's own tests."
+        ),
     ] = None,
     model: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Score this trained model, not the shipped weights.")
+        list[Path] | None,
+        typer.Option(metavar="DIR", help="A trained model, or `shipped` (the default). Give it twice to compare two."),
     ] = None,
     index: Annotated[Path | None, typer.Option(metavar="DIR", help="Score the bot built here.")] = None,
     database: Database = None,
@@ -37,25 +45,32 @@ def evaluate(
         int, typer.Option(min=0, help="How many contexts search the whole index; 0 skips that.")
     ] = limits.RECALL_CONTEXTS,
 ) -> None:
-    """Score a model on a benchmark file, or a built bot on its tests, on cases or on held-out logs."""
+    """Score a model on a benchmark file or transfer tasks, or a built bot on its tests, cases or held-out logs."""
     if model and index:
         raise ChatbotError("Give --model or --index, not both: a built bot has its own model.")
+    if model and len(model) > 2:
+        raise ChatbotError(f"--model was given {len(model)} times. Give it once, or twice to compare two models.")
     for output in filter(None, (scores, report)):
         _check_writable(output, file)
-    failures: list[str] = []
     result: Result
     if index:
-        result, failures = _of_bot(file, index, database)
+        result, lines = _of_bot(file, index, database)
+        options: list[tuple[str, object]] = [("--index", index), ("--database", database and "URL")]  # has a password
     elif file:
-        result = _of_model(file, model, recall_contexts)
+        folders = [None if each == _SHIPPED and not each.exists() else each for each in model or []]
+        result, lines = _of_models(file, folders or [None], recall_contexts, bool(scores))
+        options = [("--model", each) for each in model or []]
+        options += [("--recall-contexts", recall_contexts)] * (recall_contexts != limits.RECALL_CONTEXTS)
     else:
         raise ChatbotError("Name a file to score, or run a bot's own tests with --index DIR.")
 
-    from chatbot.evaluation import summary
+    from chatbot.evaluation import json_output, results, summary
 
-    print(json.dumps(summary.as_json(result)) if as_json else "\n".join([summary.as_text(result), *failures]))
-    if scores:
-        _write(scores, "".join(f"{score:.9g}\n" for score in result.scores.tolist()))
+    result = replace(result, provenance=replace(result.provenance, command=_command(file, options)))
+    print(json.dumps(json_output.as_json(result)) if as_json else "\n".join([summary.as_text(result), *lines]))
+    if scores and not isinstance(result, results.TransferResult):
+        rows = result.scores.reshape(len(result.scores), -1).tolist()
+        _write(scores, "".join("\t".join(f"{score:.9g}" for score in row) + "\n" for row in rows))
     if report:
         from chatbot.evaluation.report import render
 
@@ -79,14 +94,50 @@ def _of_bot(file: Path | None, index: Path, database: str | None) -> tuple["Resu
         return result, lines
 
 
-def _of_model(file: Path, model: Path | None, recall_contexts: int) -> "Result":
+def _of_models(file: Path, models: list[Path | None], recall_contexts: int, scores: bool) -> tuple["Result", list[str]]:
+    """The figures, and lines about the groups on which two models differ."""
     from chatbot.evaluation.case_files import is_cases
-    from chatbot.evaluation.selection import evaluate_selection
+    from chatbot.sources.transfer import is_task_file
 
-    if is_cases(file):
-        raise ChatbotError(f"{file} holds cases for a built bot. Name the bot's folder with --index.")
     with progress_bar() as progress:
-        return evaluate_selection(file, model, recall_contexts, progress)
+        if file.is_dir() or is_task_file(file):
+            if scores:
+                raise ChatbotError("Transfer tasks have no candidates to score. Leave out --scores.")
+            from chatbot.evaluation.transfer import evaluate_transfer
+
+            return evaluate_transfer(file, models, progress), []
+        if is_cases(file):
+            raise ChatbotError(f"{file} holds cases for a built bot. Name the bot's folder with --index.")
+        from chatbot.evaluation.comparison import compare_selection
+        from chatbot.evaluation.selection import evaluate_selection
+
+        if len(models) == 1:
+            return evaluate_selection(file, models[0], recall_contexts, progress), []
+        result, lines = compare_selection(file, models[0], models[1], progress), []
+    for model, other in ("AB", "BA"):
+        won = result.won_by(model)
+        lines += ["", f"Only {model} is right: {len(won):,}"] * bool(won)
+        for each in won[:_LISTED]:
+            lines += [
+                f"Group {each.group}, ranked {max(each.ranks)} by {other}: {_quoted(each.context[-1])}",
+                f"  right: {_quoted(each.expected[0])}",
+                f"  {other} put first: {_quoted(each.given)}",
+            ]
+    return result, lines
+
+
+def _quoted(text: str) -> str:
+    """On one line, and with nothing that a terminal would obey."""
+    return repr(text if len(text) <= _QUOTED else text[:_QUOTED] + "…")
+
+
+def _command(file: Path | None, options: list[tuple[str, object]]) -> str:
+    """What gives the same figures again. Options that only choose the output are no part of it."""
+    from chatbot.models import runtime
+
+    words = [str(word) for name, value in options if value is not None for word in (name, value)]
+    command = shlex.join(["chatbot", "evaluate", *([str(file)] if file else []), *words])
+    return f"CHATBOT_EXACT=1 {command}" if runtime.exact() else command
 
 
 def _check_writable(output: Path, file: Path | None) -> None:

@@ -1,6 +1,8 @@
 """Scores a built bot on its own tests, on a file of cases, or on held-out logs or questions."""
 
+import hashlib
 import heapq
+import json
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +11,14 @@ from chatbot import limits
 from chatbot.bot import Bot
 from chatbot.errors import ChatbotError, LimitError
 from chatbot.evaluation.case_files import read_cases
+from chatbot.evaluation.provenance import Provenance, hashes, identity, provenance_of
 from chatbot.evaluation.results import WORST_MISTAKES, BotResult, Mistake
 from chatbot.evaluation.suite import accepts, run_cases
 from chatbot.groups import compared
 from chatbot.metrics import calibration_error, estimate, precision_by_coverage, reliability
+from chatbot.models.model import Model
 from chatbot.records import KINDS, Progress, no_progress
+from chatbot.serving import model_files
 from chatbot.sources.options import ReadOptions
 from chatbot.sources.reading import read_source
 from chatbot.store.cases import Case
@@ -27,6 +32,7 @@ def evaluate_bot(bot: Bot, path: str | Path | None = None, progress: Progress = 
         cases, notes = _held_out(bot, Path(path))
     if not cases:
         raise ChatbotError("The bot has no tests yet. Teach it in Review, or add some with `chatbot tests add FILE`.")
+    provenance = _provenance(bot, path, cases)
     outcomes = run_cases(bot, cases, progress)
     confidence = np.array([each.confidence for each in outcomes])
     right = np.array([bool(each.closest) and accepts(each.case, each.closest) for each in outcomes])
@@ -58,7 +64,19 @@ def evaluate_bot(bot: Bot, path: str | Path | None = None, progress: Progress = 
         mistakes=heapq.nlargest(WORST_MISTAKES, mistakes, key=lambda mistake: mistake.severity),
         scores=confidence,
         failures=[each for each in outcomes if not each.passed],
+        provenance=provenance,
     )
+
+
+def _provenance(bot: Bot, path: str | Path | None, cases: list[Case]) -> Provenance:
+    """A bot's answers also depend on its entries and settings, whose every change raises the revision."""
+    model = Model.from_files(model_files(bot.store.model_files()[1]))
+    if path is None:
+        tests = json.dumps([(case.history, case.accept) for case in cases]).encode()
+        data = {"its own tests": hashlib.sha256(tests).hexdigest()}
+    else:
+        data = hashes([Path(path)])
+    return provenance_of([identity(model, f"the bot at revision {bot.store.state().revision}")], data)
 
 
 def _held_out(bot: Bot, path: Path) -> tuple[list[Case], list[str]]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from chatbot.evaluation.results import BotResult, Figures, Result, SelectionResult
+from chatbot.evaluation.results import BotResult, Comparison, Figures, Result, SelectionResult, TransferResult
 
 STRONG, PALE, GUIDE = "#1f6f8b", "#a9c6d1", "#888888"
 
@@ -19,9 +19,30 @@ class Plot:
 
 
 def plots(result: Result) -> list[Plot]:
-    if isinstance(result, SelectionResult):
-        return _selection_plots(result)
-    return [_precision_plot(result), _reliability_plot(result)]
+    match result:
+        case SelectionResult():
+            return _selection_plots(result)
+        case Comparison():
+            return [_differences(result.rows["B - A"], "B - A")]
+        case TransferResult():
+            # A task's name is a file's, so those that are not the paper's go by their row in the table.
+            names = [task.name if task.published else f"task {row}" for row, task in enumerate(result.tasks, 1)]
+            figures: Figures = {name: task.difference for name, task in zip(names, result.tasks, strict=True)}
+            return [_differences(figures, " - ".join(reversed(result.widths)))]
+        case BotResult():
+            return [_precision_plot(result), _reliability_plot(result)]
+
+
+def _differences(figures: Figures, label: str) -> Plot:
+    figure, axes = _canvas(label, "")
+    axes.axvline(0, linestyle="--", color=GUIDE, linewidth=1)
+    for name, one in figures.items():
+        if one:
+            spread = [[one.value - one.low], [one.high - one.value]]
+            axes.errorbar([one.value], [name], xerr=spread, fmt="o", color=STRONG, capsize=3)
+    axes.autoscale()
+    axes.invert_yaxis()
+    return _finish(figure, f"{label}, with paired 95% intervals")
 
 
 def _selection_plots(result: SelectionResult) -> list[Plot]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from chatbot.evaluation.provenance import Provenance
 from chatbot.evaluation.suite import Outcome
 from chatbot.metrics import Bin, Estimate, Point
 
@@ -48,6 +49,66 @@ class SelectionResult:
     recall: IndexRecall | None
     mistakes: list[Mistake]
     scores: np.ndarray  # the pipeline's, one a candidate, in the file's order
+    provenance: Provenance
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    """A group in which only one of two models puts a right reply first."""
+
+    group: int  # from 1
+    context: tuple[str, ...]
+    expected: tuple[str, ...]
+    given: str  # what the other model put first
+    ranks: tuple[int, int]  # of the best right reply, by A and by B
+
+    @property
+    def winner(self) -> str:
+        return "A" if self.ranks[0] == 1 else "B"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    name: str
+    derived: bool
+    groups: GroupCounts
+    rows: dict[str, Figures]  # each model's pipeline, then the paired difference
+    disagreements: list[Disagreement]  # the widest first
+    scores: np.ndarray  # [candidates, 2]
+    provenance: Provenance
+
+    def won_by(self, model: str) -> list[Disagreement]:
+        return [each for each in self.disagreements if each.winner == model]
+
+
+@dataclass(frozen=True)
+class Published:
+    score: float
+    examples: int
+
+
+@dataclass(frozen=True)
+class TaskScore:
+    test: Estimate
+    validation: float | None  # None where nothing is fitted
+
+
+@dataclass(frozen=True)
+class TaskResult:
+    name: str
+    metric: str
+    scores: dict[str, TaskScore]  # "words" and "model", or "A" and "B"
+    difference: Estimate  # the second less the first, paired
+    published: Published | None
+    data: dict[str, str]  # each file's SHA-256
+
+
+@dataclass(frozen=True)
+class TransferResult:
+    name: str
+    tasks: list[TaskResult]
+    widths: dict[str, int]  # of the vectors, keyed as each task's scores are
+    provenance: Provenance
 
 
 @dataclass(frozen=True)
@@ -63,6 +124,16 @@ class BotResult:
     mistakes: list[Mistake]
     scores: np.ndarray  # the confidence, one a case, in the file's order
     failures: list[Outcome]
+    provenance: Provenance
+
+    @property
+    def steps(self) -> list[Point]:
+        """The curve at round thresholds, for as long as any case is answered."""
+        steps = []
+        for threshold in (tenth / 10 for tenth in range(10)):
+            if answered := [point for point in self.curve if point.threshold >= threshold]:
+                steps.append(answered[-1]._replace(threshold=threshold))
+        return steps
 
     @property
     def wrong(self) -> list[Outcome]:
@@ -73,4 +144,4 @@ class BotResult:
         return [each for each in self.failures if each.reply is None]
 
 
-Result = SelectionResult | BotResult
+Result = SelectionResult | Comparison | TransferResult | BotResult

@@ -12,13 +12,14 @@ import numpy as np
 
 from chatbot import limits
 from chatbot.errors import ChatbotError
+from chatbot.evaluation.provenance import hashes, identity, provenance_of
 from chatbot.evaluation.results import WORST_MISTAKES, GroupCounts, Mistake, SelectionResult
 from chatbot.evaluation.whole_index import index_recall
 from chatbot.groups import derive_groups
 from chatbot.metrics import Lists, estimate, first_right_rank, selection_metrics
 from chatbot.ranking.selection import Selector
-from chatbot.records import Group, Progress, no_progress
-from chatbot.sources.benchmarks import is_benchmark, read_groups
+from chatbot.records import Group, Progress, Source, no_progress
+from chatbot.sources.benchmarks import benchmark_files, is_benchmark, read_groups
 from chatbot.sources.options import ReadOptions
 from chatbot.sources.reading import read_source
 
@@ -37,6 +38,26 @@ class _Survey:
     repeating: int = 0
 
 
+@dataclass(frozen=True)
+class Benchmark:
+    """A checked file, whose groups can be streamed any number of times."""
+
+    path: Path
+    source: Source | None  # a log, for which candidates are drawn
+    lists: Lists
+    survey: _Survey
+
+    def groups(self) -> Iterator[Group]:
+        return _groups(self.path, self.source)
+
+    def selector(self, model: Path | Selector | None) -> tuple[Selector, str]:
+        """The model, and its name in a report."""
+        if isinstance(model, Selector):
+            return model, "in memory"
+        replies = list(self.survey.replies)
+        return Selector.load(model, replies[:: len(replies) // 1000 + 1]), str(model or "shipped")
+
+
 def evaluate_selection(
     path: Path,
     model: Path | Selector | None = None,
@@ -44,23 +65,28 @@ def evaluate_selection(
     progress: Progress = no_progress,
 ) -> SelectionResult:
     """Scores a benchmark file, or a log with candidates drawn for it. With no `model`, the shipped weights are used."""
-    source = None if is_benchmark(path) else read_source(path, ReadOptions())
+    benchmark = open_benchmark(path, recall_contexts)
+    return score_benchmark(benchmark, *benchmark.selector(model), progress)
 
+
+def open_benchmark(path: Path, recall_contexts: int) -> Benchmark:
+    source = None if is_benchmark(path) else read_source(path, ReadOptions())
     if source and not next(derive_groups(source.entries), None):
         raise ChatbotError(f"{source.name} has only one distinct reply, so there is nothing to rank. Add others.")
-
-    def groups() -> Iterator[Group]:
-        return derive_groups(source.entries) if source else read_groups(path)
-
-    survey = _survey(groups(), path, recall_contexts)
+    survey = _survey(_groups(path, source), path, recall_contexts)
     lists = Lists(np.array(survey.labels, bool), np.array(survey.sizes, int))
     if not lists.scorable.any():
         raise ChatbotError(
             f"{path} has no context with both a right and a wrong reply. Evaluate a validation or test file."
         )
-    replies = list(survey.replies)
-    selector = model if isinstance(model, Selector) else Selector.load(model, replies[:: len(replies) // 1000 + 1])
-    scores, mistakes = _score(selector, groups(), len(survey.sizes), progress)
+    return Benchmark(path, source, lists, survey)
+
+
+def score_benchmark(benchmark: Benchmark, selector: Selector, name: str, progress: Progress) -> SelectionResult:
+    path, lists, survey = benchmark.path, benchmark.lists, benchmark.survey
+    derived = benchmark.source is not None
+    provenance = provenance_of([identity(selector.model, name)], hashes([path] if derived else benchmark_files(path)))
+    scores, mistakes = _score(selector, benchmark.groups(), len(survey.sizes), progress)
     measured = {"random": _chance(lists)} | {method: selection_metrics(lists, flat) for method, flat in scores.items()}
     rows = {method: {name: estimate(values) for name, values in own.items()} for method, own in measured.items()}
     counts = GroupCounts(
@@ -71,8 +97,12 @@ def evaluate_selection(
         several_right=int((lists.scorable & (lists.right > 1)).sum()),
         repeating_right=survey.repeating,
     )
-    recall = index_recall(selector, survey.sample, replies, progress) if survey.sample else None
-    return SelectionResult(path.name, source is not None, counts, rows, recall, mistakes, scores["pipeline"])
+    recall = index_recall(selector, survey.sample, list(survey.replies), progress) if survey.sample else None
+    return SelectionResult(path.name, derived, counts, rows, recall, mistakes, scores["pipeline"], provenance)
+
+
+def _groups(path: Path, source: Source | None) -> Iterator[Group]:
+    return derive_groups(source.entries) if source else read_groups(path)
 
 
 def _survey(groups: Iterator[Group], path: Path, sample_size: int) -> _Survey:
@@ -83,7 +113,7 @@ def _survey(groups: Iterator[Group], path: Path, sample_size: int) -> _Survey:
         survey.labels += group.labels
         survey.sizes.append(len(group.labels))
         survey.replies.update(dict.fromkeys(group.candidates))
-        right, wrong = _texts(group, True), _texts(group, False)
+        right, wrong = texts_with(group, True), texts_with(group, False)
         if right and wrong:
             survey.repeating += not set(right).isdisjoint(wrong)
             scorable += 1
@@ -136,8 +166,8 @@ def _mistakes(groups: Sequence[Group], scores: np.ndarray, before: int) -> Itera
         margin = float(scores[own][winner] - scores[own][labels[own]].max())
         detail = f"right reply ranked {ranks[number]:.0f} of {len(group.labels)}, {margin:.2f} behind"
         place = f"group {before + number + 1}"
-        yield Mistake(place, group.context, group.candidates[winner], _texts(group, True), margin, detail)
+        yield Mistake(place, group.context, group.candidates[winner], texts_with(group, True), margin, detail)
 
 
-def _texts(group: Group, label: bool) -> tuple[str, ...]:
+def texts_with(group: Group, label: bool) -> tuple[str, ...]:
     return tuple(text for text, own in zip(group.candidates, group.labels, strict=True) if own == label)

@@ -50,6 +50,11 @@ def read_groups(path: str | Path) -> Iterator[Group]:
         yield Group(turns, tuple(map(plain, candidates)), tuple(labels))
 
 
+def benchmark_files(path: Path) -> list[Path]:
+    """Every file that `read_groups` reads."""
+    return [path, _responses_path(path)] if _required_layout(path).read is _id_lists else [path]
+
+
 def read_benchmark(collector: Collector) -> str:
     """Adds each context with its right reply as a conversation between equals."""
     layout = _required_layout(collector.path)
