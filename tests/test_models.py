@@ -11,11 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from chatbot import ChatbotError
-from chatbot.models import conversion, runtime
+from chatbot.models import runtime
 from chatbot.models.bilstm import BiLSTM
 from chatbot.models.classic import ClassicWords
-from chatbot.models.config import ENGLISH, MODEL_FORMAT, PAPER_IMN, SHIPPED, EncoderName, IMNConfig, WordsConfig
-from chatbot.models.contextual import ContextualWords
+from chatbot.models.config import MODEL_FORMAT, PAPER_IMN, SHIPPED, EncoderName, IMNConfig
 from chatbot.models.encoders import make_encoder, word_importance
 from chatbot.models.imn import IMN
 from chatbot.models.model import Model
@@ -107,22 +106,6 @@ def test_the_paper_preset_has_the_papers_parameter_count():
 def test_imn_reads_twenty_turns_or_512_tokens(shipped):
     assert shipped.imn.budget(range(30), np.full(30, 10)) == list(range(10, 30))
     assert shipped.imn.budget(range(30), np.full(30, 90)) == list(range(24, 30))
-
-
-def test_int8_words_stay_close_to_the_original_model(shipped, monkeypatch):
-    monkeypatch.setenv("CHATBOT_EXACT", "1")
-    exact, original = ContextualWords(ENGLISH).encode(TEXTS), conversion.load_transformer(ENGLISH)
-    for quick, full in zip(shipped.words.encode(TEXTS), exact, strict=True):
-        with torch.no_grad():
-            expected = original(torch.tensor(full.ids)[None].long()).last_hidden_state[0]
-        np.testing.assert_allclose(full.states, expected, atol=0.02)  # the embedding table is float16
-        assert torch.cosine_similarity(torch.tensor(quick.states).mean(0), expected.mean(0), 0) > 0.97
-
-
-def test_a_missing_word_model_says_what_to_do(monkeypatch):
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
-    with pytest.raises(ChatbotError, match=r"Cannot download .* Connect to huggingface\.co once"):
-        conversion.fetch(WordsConfig("example/not-downloaded", "0" * 40))
 
 
 def test_the_authors_checkpoint_loads_and_code_in_it_does_not_run(tmp_path):

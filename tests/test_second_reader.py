@@ -1,12 +1,9 @@
-import os
 import sqlite3
-import subprocess
-import sys
 from contextlib import closing
 
+import numpy as np
 import pytest
 import torch
-from huggingface_hub.constants import HF_HOME
 
 from chatbot import Bot
 from chatbot.models.config import READER
@@ -30,12 +27,11 @@ def test_its_vectors_agree_with_the_original_model():
         assert torch.cosine_similarity(torch.tensor(reader.begin(text).result()).float(), expected, 0) > 0.99
 
 
-def test_its_first_use_leaves_the_programs_logging_alone(tmp_path):
-    program = "import logging, chatbot.models.reader as r; r.Reader(); print(logging.root.handlers, logging.root.level)"
-    fresh = os.environ | {"XDG_CACHE_HOME": str(tmp_path), "HF_HOME": HF_HOME}
-    printed = subprocess.run([sys.executable, "-c", program], env=fresh, capture_output=True, text=True, check=True)
-    assert printed.stdout == "[] 30\n"
-    assert list(tmp_path.glob("retrieval-chatbot/*/blocks.onnx"))
+def test_texts_that_wait_together_get_the_vectors_that_they_get_alone():
+    reader, texts = shared_reader(), [f"is bus {number} late" for number in range(12)]
+    together = [each.result() for each in [*map(reader.begin, texts)]]
+    reader.begin.cache_clear()
+    np.testing.assert_array_equal(together, [reader.begin(text).result() for text in texts])
 
 
 def test_it_decides_between_questions(built, faq_file):

@@ -1,10 +1,10 @@
 """Contextual words: the token states of a frozen pretrained sentence model."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any
 
 import numpy as np
@@ -15,11 +15,13 @@ from chatbot import limits
 from chatbot.models import conversion, runtime
 from chatbot.models.config import WordsConfig
 from chatbot.models.words import Tokens
+from chatbot.records import chunks
 from chatbot.text.folding import fold, is_punctuation
 
 _READ_CHARACTERS = 16 * limits.MESSAGE_TOKENS
 _STRAY_LETTERS = re.compile("[a-z]{1,2}")  # what a tokenizer makes of gibberish
 _GPU_FROM = 64  # messages
+_BATCH_TOKENS = 256  # the weights are read once a batch. Larger ones leave the CPU's cache, and are no quicker
 
 
 class ContextualWords:
@@ -27,14 +29,16 @@ class ContextualWords:
         self.config = config
         folder = conversion.converted(config)
         self._pool = ThreadPoolExecutor(max(2, torch.get_num_threads()))
-        opening = self._pool.submit(conversion.open_session, folder, runtime.exact())
+        opening = self._pool.submit(conversion.open_session, config, runtime.exact())
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(limits.MESSAGE_TOKENS)
         self._table = np.asarray(np.load(folder / "embeddings.npy", mmap_mode="r"))
         self._session = opening.result()
         self.vocabulary = len(self._table)
-        self.width: int = self._states([0]).shape[1]
+        self.width: int = self._states([[0]]).shape[2]
+        # What was converted before version 0.4.0 takes one message a call.
+        self._batch_tokens = 0 if self._session.get_inputs()[0].shape[0] == 1 else _BATCH_TOKENS
 
     def split(self, text: str) -> list[str]:
         folded = fold(text[:_READ_CHARACTERS])
@@ -58,32 +62,46 @@ class ContextualWords:
 
     def encode(self, texts: Sequence[str]) -> list[Tokens]:
         ids = [self.ids(text) for text in texts]
-        if len(ids) >= _GPU_FROM and runtime.training_device().type == "cuda":
+        if len(ids) >= _GPU_FROM and runtime.training_device().type == "cuda" and conversion.has_original(self.config):
             states = self._states_on_gpu(ids)
         else:
-            # One message a call: int8 scales are taken over a whole input, so in a batch its neighbours would matter.
-            states = list((self._pool.map if len(ids) > 1 else map)(self._states, ids))
-        return [Tokens(np.array(each, np.int32), vectors) for each, vectors in zip(ids, states, strict=True)]
+            states = self._states_on_cpu(ids)
+        return [Tokens(np.array(each, np.int32), states[number]) for number, each in enumerate(ids)]
 
     def files(self) -> dict[str, bytes]:
         return {}
 
-    def _states(self, ids: list[int]) -> np.ndarray:
-        return self._session.run(None, {"embedded": self._table[ids].astype(np.float32)[None]})[0][0]
+    def _states_on_cpu(self, ids: list[list[int]]) -> dict[int, np.ndarray]:
+        """Messages of one length share a call. Nothing is padded, so each gets the states that it would get alone."""
+        batches = [
+            batch
+            for length, numbers in _by_length(ids, 1)
+            for batch in chunks(numbers, max(self._batch_tokens // length, 1))
+        ]
+        rows = [[ids[number] for number in batch] for batch in batches]
+        found = (self._pool.map if len(rows) > 1 else map)(self._states, rows)
+        return dict(zip(chain.from_iterable(batches), chain.from_iterable(found), strict=True))
+
+    def _states(self, ids: list[list[int]]) -> np.ndarray:
+        return self._session.run(None, {"embedded": self._table[np.array(ids)].astype(np.float32)})[0]
 
     @cached_property
     def _transformer(self) -> Any:
         return conversion.load_transformer(self.config).cuda().half()
 
     @torch.inference_mode()
-    def _states_on_gpu(self, ids: list[list[int]]) -> list[np.ndarray]:
+    def _states_on_gpu(self, ids: list[list[int]]) -> dict[int, np.ndarray]:
         states: dict[int, np.ndarray] = {}
-        order = sorted(range(len(ids)), key=lambda number: len(ids[number]))
-        for _, group in groupby(order, key=lambda number: len(ids[number]) // 16):
-            numbers = list(group)
+        for _, numbers in _by_length(ids, 16):
             rows = [torch.tensor(ids[number]) for number in numbers]
             padded = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=-1).cuda()
             found = self._transformer(padded.clamp(min=0), attention_mask=padded >= 0).last_hidden_state
             ends = np.cumsum([len(row) for row in rows])
             states.update(zip(numbers, np.split(found[padded >= 0].float().cpu().numpy(), ends[:-1]), strict=True))
-        return [states[number] for number in range(len(ids))]
+        return states
+
+
+def _by_length(ids: list[list[int]], step: int) -> Iterator[tuple[int, list[int]]]:
+    """The messages' numbers, grouped by their length in steps. The longest come first, so that threads end together."""
+    order = sorted(range(len(ids)), key=lambda number: -len(ids[number]))
+    return ((length, list(group)) for length, group in groupby(order, lambda number: len(ids[number]) // step))

@@ -5,10 +5,11 @@ import logging
 import shutil
 import tempfile
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import onnxruntime
@@ -17,13 +18,15 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from chatbot.errors import ChatbotError
-from chatbot.models.config import ENGLISH, MULTILINGUAL, READER, WordsConfig
+from chatbot.models.config import ENGLISH, MULTILINGUAL, WordsConfig
 from chatbot.records import digest
 
 log = logging.getLogger(__name__)
 
 _PROBE = "My order 4417 has not arrived yet, so could you please tell me where it is? 我的订单到哪里了？"
 _LEAST_COSINE = 0.97
+_WEIGHTS = "model.safetensors"
+_QUICK_FORMS = ("int8", "int7", "blocks")  # only folders made before version 0.4.0 have the last two
 
 
 def identify(name: str) -> WordsConfig:
@@ -39,124 +42,150 @@ def identify(name: str) -> WordsConfig:
     return WordsConfig(name, fetch(WordsConfig(name)).name)
 
 
+def has_original(config: WordsConfig) -> bool:
+    """Whether it is on this machine. A converted folder may have been copied here without it."""
+    from huggingface_hub import try_to_load_from_cache
+
+    if Path(config.name).is_absolute():
+        return Path(config.name).is_dir()
+    return isinstance(try_to_load_from_cache(config.name, _WEIGHTS, revision=config.revision or None), str)
+
+
 def fetch(config: WordsConfig) -> Path:
-    """The folder of the original model."""
+    """The folder of the original model. The hub's client draws the progress bars."""
     if Path(config.name).is_dir():
         if identify(config.name) != config:
             raise ChatbotError(f"The word model in {config.name} is not the one that was trained on. Train again.")
         return Path(config.name)
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import RemoteEntryNotFoundError
 
+    download = partial(hf_hub_download, config.name, revision=config.revision or None)
     try:
-        folder = snapshot_download(
-            config.name, revision=config.revision or None, allow_patterns=["*.json", "model.safetensors"]
-        )
+        if not has_original(config):
+            size = hf_hub_download(config.name, _WEIGHTS, revision=config.revision or None, dry_run=True).file_size
+            log.info("Downloading the word model %s (%.0f MB). This happens once.", config.name, size / 1e6)
+        paths = [download(name) for name in ("config.json", "tokenizer.json", _WEIGHTS)]
+    except RemoteEntryNotFoundError as error:
+        raise ChatbotError(f"{config.name} lacks tokenizer.json or {_WEIGHTS}. Choose a model with both.") from error
     except Exception as error:  # the hub's client lets its HTTP library's own errors through
         raise ChatbotError(
             f"Cannot download the word model {config.name} ({type(error).__name__}). Connect to huggingface.co once, "
-            "or copy ~/.cache/retrieval-chatbot from a machine that has run the bot."
+            "name a mirror in HF_ENDPOINT, or copy ~/.cache/retrieval-chatbot from a machine that has run the bot."
         ) from error
-    return Path(folder)
+    return Path(paths[0]).parent
 
 
 def load_transformer(config: WordsConfig) -> Any:
     """The model in float32: the reference, and what a GPU runs."""
+    folder = fetch(config)
     import transformers
 
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
     try:
-        return transformers.AutoModel.from_pretrained(
-            fetch(config), attn_implementation="eager", use_safetensors=True, dtype=torch.float32
-        ).eval()
+        with _quiet():
+            return transformers.AutoModel.from_pretrained(
+                folder, attn_implementation="eager", use_safetensors=True, dtype=torch.float32
+            ).eval()
     except (OSError, ValueError) as error:
         raise ChatbotError(f"{config.name} is not a text encoder with safetensors weights: {error}") from error
 
 
 def converted(config: WordsConfig) -> Path:
-    """A folder with the tokenizer, the embedding table, and the layers in float32 and in int8."""
+    """A folder with the tokenizer, the embedding table, the layers in int8, and a probe for those."""
     root = user_cache_path("retrieval-chatbot", ensure_exists=True)
-    folder = root / f"words-{digest(config.name, config.revision):x}"
-    if not folder.exists():
-        with FileLock(f"{folder}.lock"), tempfile.TemporaryDirectory(dir=root) as scratch:
-            if not folder.exists():
-                log.info("Preparing the word model %s. This happens once.", config.name)
-                (staged := Path(scratch) / "model").mkdir()
-                _convert(config, staged)
-                staged.rename(folder)
-    return folder
+    return _made_once(root / f"words-{digest(config.name, config.revision):x}", config, _convert)
+
+
+def open_session(config: WordsConfig, exact: bool) -> Any:
+    """The layers in int8 if they agree with float32 on this CPU. Otherwise float32 joins the folder, and is used."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # messages run side by side instead
+    options.log_severity_level = 3
+    open_form = partial(onnxruntime.InferenceSession, sess_options=options, providers=["CPUExecutionProvider"])
+    folder = converted(config)
+    probe = np.load(folder / "probe.npz")
+    for name in () if exact else _QUICK_FORMS:
+        if (path := folder / f"{name}.onnx").exists():
+            session = open_form(path)
+            states = session.run(None, {"embedded": probe["embedded"]})[0]
+            if torch.cosine_similarity(torch.tensor(states), torch.tensor(probe["states"]), -1).mean() >= _LEAST_COSINE:
+                return session
+    return open_form(_made_once(folder / "float32.onnx", config, _convert_exactly))
+
+
+def _made_once(path: Path, config: WordsConfig, make: Callable[[WordsConfig, Path], None]) -> Path:
+    """Whole or not at all, and by one of the processes that want it."""
+    if not path.exists():
+        with FileLock(f"{path}.lock"), tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+            if not path.exists():
+                fetch(config)
+                log.info("Converting %s for the CPU. This takes up to a minute, and happens once.", config.name)
+                make(config, staged := Path(scratch) / path.name)
+                size = sum(each.stat().st_size for each in Path(scratch).rglob("*"))
+                staged.rename(path)
+                log.info("Saved it in %s (%.0f MB).", path, size / 1e6)
+    return path
 
 
 class _Layers(torch.nn.Module):
     """The model without its embedding table, which is mapped from disk so that only the rows in use are read."""
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, config: WordsConfig) -> None:
         super().__init__()
-        self.model = model
+        self.model = load_transformer(config)
+        self.table: torch.Tensor = self.model.get_input_embeddings().weight.detach()
 
     def forward(self, embedded: torch.Tensor) -> torch.Tensor:
         return self.model(inputs_embeds=embedded).last_hidden_state
+
+    def export(self) -> Any:
+        """An ONNX model that takes any number of messages of one length."""
+        example = torch.zeros(2, 8, self.table.shape[1])
+        with _quiet():
+            program = torch.onnx.export(
+                self.eval(),
+                (example,),
+                input_names=["embedded"],
+                dynamic_shapes=({0: "messages", 1: "tokens"},),
+                verbose=False,
+            )
+        return cast(torch.onnx.ONNXProgram, program).model_proto
 
 
 def _convert(config: WordsConfig, folder: Path) -> None:
     from tokenizers import Tokenizer
 
-    layers = _Layers(load_transformer(config)).eval()
-    tokenizer = fetch(config) / "tokenizer.json"
+    from chatbot.models.quantising import quantise
+
+    layers, tokenizer = _Layers(config), fetch(config) / "tokenizer.json"
     if not tokenizer.exists():
         raise ChatbotError(f"{config.name} has no tokenizer.json. Choose a model that has one.")
+    folder.mkdir()
     shutil.copyfile(tokenizer, folder / "tokenizer.json")
-    table = layers.model.get_input_embeddings().weight.detach()
-    np.save(folder / "embeddings.npy", table.half().numpy())
-    probe = table[Tokenizer.from_file(str(tokenizer)).encode(_PROBE).ids][None]
+    np.save(folder / "embeddings.npy", layers.table.half().numpy())
+    splitter = Tokenizer.from_file(str(tokenizer))
+    splitter.no_padding()
+    probe = layers.table[splitter.encode(_PROBE).ids][None]
     with torch.no_grad():
         np.savez(folder / "probe.npz", embedded=probe.numpy(), states=layers(probe).numpy())
-    reference = folder / "float32.onnx"
-    with _quiet():
-        axes = {"embedded": {1: "tokens"}}
-        torch.onnx.export(layers, (probe,), reference, input_names=["embedded"], dynamic_axes=axes, dynamo=False)
-        (_quantise_blocks if config == READER else _quantise)(reference)
+    (folder / "int8.onnx").write_bytes(quantise(layers.export()).SerializeToString())
+
+
+def _convert_exactly(config: WordsConfig, path: Path) -> None:
+    path.write_bytes(_Layers(config).export().SerializeToString())
 
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    """The quantisers advise through the root logger, and configure it for good if it has no handler."""
-    logging.root.addHandler(handler := logging.NullHandler())
+    """The loader and the exporter warn of weights and operators that are not used here."""
+    from transformers.utils.logging import set_tqdm_hook
+
+    before = logging.root.manager.disable
     logging.disable(logging.WARNING)
+    hook = set_tqdm_hook(lambda bar, arguments, options: bar(*arguments, **options | {"disable": True}))
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
     finally:
-        logging.disable(logging.NOTSET)
-        logging.root.removeHandler(handler)
-
-
-def _quantise(reference: Path) -> None:
-    from onnxruntime.quantization import quantize_dynamic
-
-    for name, narrow in (("int8", False), ("int7", True)):
-        quantize_dynamic(reference, reference.with_stem(name), ["MatMul"], per_channel=True, reduce_range=narrow)
-
-
-def _quantise_blocks(reference: Path) -> None:
-    """MPNet has a few huge activations, which spoil a scale that the whole input shares. Each block gets its own."""
-    from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
-
-    quantiser = MatMulNBitsQuantizer(str(reference), bits=8, block_size=128, is_symmetric=True, accuracy_level=4)
-    quantiser.process()
-    quantiser.model.save_model_to_file(str(reference.with_stem("blocks")))
-
-
-def open_session(folder: Path, exact: bool) -> Any:
-    """The quickest form that agrees with float32 on this CPU. Without VNNI, full-range int8 products overflow."""
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # messages run side by side instead
-    options.log_severity_level = 3
-    probe = np.load(folder / "probe.npz")
-    quick = [name for name in ("int8", "int7", "blocks") if not exact and (folder / f"{name}.onnx").exists()]
-    for name in (*quick, "float32"):
-        session = onnxruntime.InferenceSession(folder / f"{name}.onnx", options, ["CPUExecutionProvider"])
-        states = session.run(None, {"embedded": probe["embedded"]})[0]
-        if torch.cosine_similarity(torch.tensor(states), torch.tensor(probe["states"]), -1).mean() >= _LEAST_COSINE:
-            break
-    return session
+        set_tqdm_hook(hook)
+        logging.disable(before)
