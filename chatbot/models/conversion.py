@@ -63,7 +63,7 @@ def fetch(config: WordsConfig) -> Path:
     download = partial(hf_hub_download, config.name, revision=config.revision or None)
     try:
         if not has_original(config):
-            size = hf_hub_download(config.name, _WEIGHTS, revision=config.revision or None, dry_run=True).file_size
+            size = hf_hub_download(config.name, _WEIGHTS, revision=config.revision or None, dry_run=True).file_size or 0
             log.info("Downloading the word model %s (%.0f MB). This happens once.", config.name, size / 1e6)
         paths = [download(name) for name in ("config.json", "tokenizer.json", _WEIGHTS)]
     except RemoteEntryNotFoundError as error:
