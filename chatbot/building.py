@@ -57,7 +57,8 @@ class _Build:
     def __init__(self, store: Store, index: Path, sources: list[Source], progress: Progress, scope: Scope) -> None:
         self.store, self.index, self.sources, self.progress, self.scope = store, index, sources, progress, scope
         self.checkpoint = index / "cache" / "training.checkpoint"
-        self.planned: Import = store.entries.preview(sources, scope)
+        self.plan = store.entries.plan(sources, scope)
+        self.planned: Import = self.plan.report
         self.added = {entry.digest: entry for entry in self.planned.added}
         self.report = BuildReport([line for source in sources for line in summarise(source)], self.planned)
 
@@ -88,7 +89,9 @@ class _Build:
                 self.report.faq_estimate, self.report.clashes = inspect_faq(
                     retriever, self._recalled("faq"), self.progress
                 )
-            self.report.changes = self.store.entries.commit(self.sources, fingerprint(stored), dict(stored), self.scope)
+            self.report.changes = self.store.entries.commit(
+                self.sources, fingerprint(stored), dict(stored), self.scope, self.plan
+            )
             self.checkpoint.unlink(missing_ok=True)
             tidy_cache(retriever, folder)
         return self.report

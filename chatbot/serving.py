@@ -40,13 +40,12 @@ def cache_folder(index: Path, files: Mapping[str, bytes]) -> Path:
 
 
 def keep_private(index: Path) -> None:
-    """The cache and the uploads hold customers' words. A bot on a read-only disk still opens."""
+    """The cache and the uploads hold customers' words, so others may not enter. A read-only bot still opens."""
     with suppress(OSError):
         (index / "cache").mkdir(0o700, parents=True, exist_ok=True)
     for folder in (index / "cache", index / "uploads"):
         with suppress(OSError):
-            for path in (folder, *folder.rglob("*")):
-                path.chmod(path.stat().st_mode & 0o700)
+            folder.chmod(folder.stat().st_mode & 0o700)
 
 
 def build_lock(index: Path) -> FileLock:

@@ -139,6 +139,14 @@ def test_a_newer_format_is_refused_by_name(store, index, part):
         Store.open(index)
 
 
+def test_an_old_sqlite_is_named_and_the_bot_is_not_called_damaged(store, index, monkeypatch):
+    store.entries.commit([])
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    monkeypatch.setattr(sqlite3, "sqlite_version", "3.34.1")
+    with pytest.raises(ChatbotError, match=r"^This Python has SQLite 3\.34\.1, and a bot needs 3\.35"):
+        Store.open(index)
+
+
 def test_a_migration_runs_whole_or_not_at_all(store, index):
     store.entries.commit([faq("a.csv", HOURS)])
     step = "ALTER TABLE entries ADD COLUMN note TEXT"

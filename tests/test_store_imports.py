@@ -10,6 +10,7 @@ from store_support import database, faq, find, index, log, pairs, store  # noqa:
 from chatbot.errors import ChatbotError, NotFoundError
 from chatbot.records import Entry, Source
 from chatbot.store.importing import Scope
+from chatbot.store.state import now
 from chatbot.store.store import Store
 
 HOURS = ("closing time?", "5pm")
@@ -247,6 +248,37 @@ def test_the_model_commits_with_the_entries_or_not_at_all(store):
     store.entries.commit([], "two", {"config": b"{}"})
     assert (store.state().model, store.model_files()[1]) == ("two", {"config": b"{}"})
     assert store.state().stamp != state.stamp
+
+
+def test_logged_rows_are_the_same_by_digest_as_in_order(store):
+    chats = ["hi", "Hello.", "towels?", "Free."], ["a refund please", "I have refunded you."]
+    store.entries.commit([log("a.jsonl", *chats, trusted=False), log("b.jsonl", ["dogs?", "Yes."], chats[0][:2])])
+    store.entries.edit(find(store, "dogs").id, reply="*Yes*", wordings=["Sure."], markdown=True, category="Pets")
+    expected = {row.digest: row for row in store.entries.recalled()}
+    assert len(expected) == 4
+    assert store.entries.by_digest([*expected, 5]) == expected
+
+
+def test_a_plan_is_committed_as_it_is_and_takes_the_time_of_its_commit(store, monkeypatch):
+    sources = [faq("a.csv", ("Open?", "At nine.")), log("b.jsonl", ["hi", "It is on its way, Ada"], trusted=False)]
+    plan, planned = store.entries.plan(sources), now()
+    monkeypatch.setattr("chatbot.store.screening.screen", None)
+    assert store.entries.commit(sources, plan=plan) is plan.report
+    assert [(each.changed > planned, bool(each.held)) for each in store.entries.all()] == [(True, False), (True, True)]
+
+
+@pytest.mark.parametrize("meanwhile", ["an edit", "moved rows"])
+def test_a_plan_is_made_again_if_the_store_has_changed(store, meanwhile):
+    store.entries.commit([faq("a.csv", ("Open?", "At nine."))])
+    sources = [faq("a.csv", ("Open?", "At nine."), ("Dogs?", "Gladly."))]
+    plan = store.entries.plan(sources)
+    if meanwhile == "an edit":
+        store.entries.add("Dogs?", "Gladly.")
+    else:
+        store.entries.commit([faq("a.csv", ("Open?", "At nine."), first_row=9)])
+    store.entries.commit(sources, plan=plan)
+    assert find(store, "Dogs").reply == "Gladly."
+    assert find(store, "Open").row == 2
 
 
 def test_a_store_is_no_bot_until_an_import_commits(index, database):

@@ -108,14 +108,13 @@ def test_logs_are_uploaded_and_settled_in_the_browser(logs, pages, faq_file):  #
 
 def test_files_with_customers_words_are_private_even_in_an_older_bot(logs, command):
     def readable_by_others():
-        paths = [*Path("index").glob("cache/**/*"), Path("index/cache"), *Path().glob("export.*")]
+        paths = [Path("index/cache"), *Path().glob("export.*")]
         return [path for path in paths if path.stat().st_mode & 0o077]
 
     command("build", logs, "--minutes", 0)
     for suffix in ("csv", "xlsx", "jsonl.gz"):
         assert command("entries", "export", f"export.{suffix}")[0] == 0
     assert readable_by_others() == []
-    for path in [Path("index/cache"), *Path("index").glob("cache/**/*")]:
-        path.chmod(0o755)
+    Path("index/cache").chmod(0o755)
     Bot.open().close()
     assert readable_by_others() == []

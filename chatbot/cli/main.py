@@ -1,5 +1,6 @@
 """The `chatbot` command."""
 
+import gc
 import logging
 import os
 import sys
@@ -29,6 +30,8 @@ manage.register(app)
 def main(arguments: list[str] | None = None) -> None:
     # Idle OpenMP threads spin for milliseconds by default, which makes a busy machine many times slower.
     os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+    # Imports and builds make millions of lasting objects, and by default a third of their time goes on scanning them.
+    gc.set_threshold(20_000)
     log = logging.getLogger("chatbot")
     log.handlers = [logging.StreamHandler()]
     log.setLevel(logging.INFO)

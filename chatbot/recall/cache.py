@@ -142,7 +142,7 @@ class Cache:
         if self._connection is None:
             if self._path:
                 self._path.parent.mkdir(parents=True, exist_ok=True)
-            connection = sqlite3.connect(self._path or ":memory:", 2, check_same_thread=False)
+            connection = sqlite3.connect(self._path or ":memory:", timeout=2, check_same_thread=False)
             self._connection = connection
             for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "secure_delete = ON", "cache_size = -32000"):
                 connection.execute(f"PRAGMA {pragma}")

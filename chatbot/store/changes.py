@@ -58,6 +58,12 @@ class Draft:
         self._taken: set[int] | None = None
         self._place: dict[Kind, int] = {}
 
+    def resume(self, connection: Connection) -> None:
+        """Go on in a later transaction. The change takes its time, so that an export made between is older."""
+        later = now() - self.time
+        self.db, self.time = connection, self.time + later
+        self.changed = {key: each and replace(each, changed=each.changed + later) for key, each in self.changed.items()}
+
     def read(self, entries: Iterable[StoredEntry]) -> list[StoredEntry]:
         """Take in entries from the store, and give those that are left as they now stand."""
         found = [self.get(self.stored.setdefault(entry.id, entry).id) for entry in entries]

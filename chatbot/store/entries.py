@@ -31,8 +31,11 @@ class Entries(Catalogue):
 
     def preview(self, sources: Sequence[Source], scope: Scope | None = None) -> Import:
         """What `commit` would change now."""
+        return self.plan(sources, scope).report
+
+    def plan(self, sources: Sequence[Source], scope: Scope | None = None) -> Plan:
         with self._db.snapshot() as connection:
-            return Plan(connection, sources, scope or Scope()).report
+            return Plan(connection, sources, scope or Scope())
 
     def commit(
         self,
@@ -40,11 +43,16 @@ class Entries(Catalogue):
         model: str | None = None,
         files: dict[str, bytes] | None = None,
         scope: Scope | None = None,
+        plan: Plan | None = None,
     ) -> Import:
-        """Replace these sources' earlier entries and, if given, the model, in one transaction."""
+        """Replace these sources' earlier entries and, if given, the model, in one transaction.
+
+        Their `plan` saves working it out again, unless the store has changed since.
+        """
         with self._db.write() as connection:
-            plan = Plan(connection, sources, scope or Scope())
-            erased = plan.apply(self._conversations)
+            if not (plan and plan.is_current(connection)):
+                plan = Plan(connection, sources, scope or Scope())
+            erased = plan.apply(connection, self._conversations)
             first = connection.run("UPDATE state SET built = 1 WHERE built = 0 RETURNING 1")
             if _store_model(connection, model, files) or first:
                 advance(connection)

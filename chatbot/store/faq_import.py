@@ -209,10 +209,10 @@ class FaqImport:
         top = lead or parts[0][0]
         first = top.first
         if lead:
-            entry = replace(entry, reply=first.reply, wordings=first.wordings, markdown=first.markdown)
-            entry = entry if entry.edited or entry.released else replace(entry, held=first.held)
-        if _hash(entry.category) == before.category:
-            entry = replace(entry, category=first.category)
+            held = entry.held if entry.edited or entry.released else first.held
+            entry = replace(entry, reply=first.reply, wordings=first.wordings, markdown=first.markdown, held=held)
+        category = first.category if _hash(entry.category) == before.category else entry.category
+        answer = answer_hash(entry)
 
         filed = {key: group.rows[key] for group, key in parts}
         others = {key for origin in entry.origins if origin.source != self._source for key in origin.said}
@@ -229,15 +229,13 @@ class FaqImport:
         questions = tuple(kept[key] for key in order if key in kept) or entry.questions
 
         # A file may give one question twice. Remember the answer that the entry has, if either is that.
-        said = {
-            key: group.answer for group, key in sorted(parts, key=lambda part: part[0].answer == answer_hash(entry))
-        }
+        said = {key: group.answer for group, key in sorted(parts, key=lambda part: part[0].answer == answer)}
         origin = Origin(self._source, self._name, top.place, first.row, category=_hash(first.category), said=said)
-        entry = self._draft.put(replace(entry, questions=questions).with_origin(origin))
+        entry = self._draft.put(replace(entry, questions=questions, category=category).with_origin(origin))
         self._note(entry)
         self.seen.add(entry.id)
         for group in dict.fromkeys(group for group, _ in parts):
-            if group.answer != answer_hash(entry):
+            if group.answer != answer:
                 row = next(group.rows[key] for each, key in parts if each is group)
                 self._conflict(row, f"the owner's edit (entry {entry.id}) is kept instead", entry)
 

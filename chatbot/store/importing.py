@@ -9,7 +9,7 @@ from chatbot.errors import ChatbotError
 from chatbot.records import Entry, Source
 from chatbot.store import questions, renaming, round_trip
 from chatbot.store.changes import Draft
-from chatbot.store.database import Connection, Database
+from chatbot.store.database import Connection, Database, Row
 from chatbot.store.differences import LISTED, Conflict, Edit, Import
 from chatbot.store.erasing import erase_rewritten
 from chatbot.store.faq_import import FaqImport
@@ -46,6 +46,7 @@ class Plan:
     def __init__(self, connection: Connection, sources: Sequence[Source], scope: Scope) -> None:
         self.report, self._draft = Import(), Draft(connection)
         draft, report = self._draft, self.report
+        self._basis = _basis(connection)
         named = {source_name(source.name): _checked(source) for source in sources}
         answers = {source_name(name): answer for name, answer in scope.replaces.items()}
         self._imported = list(named)
@@ -143,9 +144,13 @@ class Plan:
                     )
                     report.conflicts.append(conflict)
 
-    def apply(self, conversations: Database) -> bool:
+    def is_current(self, connection: Connection) -> bool:
+        return _basis(connection) == self._basis
+
+    def apply(self, db: Connection, conversations: Database) -> bool:
         """Whether text was erased, as it is where an export rewrites a held reply."""
-        draft, db, known = self._draft, self._draft.db, self._known
+        draft, known = self._draft, self._known
+        draft.resume(db)
         db.run_in("DELETE FROM sources WHERE id IN ({})", self._names)
         listed = [
             (number, source.name, source.layout, draft.time, int(number in self._trusted), int(source.small_talk))
@@ -162,6 +167,11 @@ class Plan:
         if self.report.rescreened and not altered:
             advance(db)
         return erase_rewritten(draft, conversations)
+
+
+def _basis(connection: Connection) -> list[Row]:
+    """It differs after any change to the entries. An import that only moves rows leaves just its time."""
+    return connection.run("SELECT stamp, imported FROM state, sources ORDER BY id")
 
 
 def place_of(entry: StoredEntry | Entry) -> str:

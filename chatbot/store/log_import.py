@@ -15,6 +15,7 @@ from chatbot.privacy.policy import Standing, Status
 from chatbot.records import DISMISSED, Entry, digest
 from chatbot.store import rows
 from chatbot.store.changes import Draft
+from chatbot.store.database import Connection
 from chatbot.store.differences import LISTED, Conflict, Import
 from chatbot.store.erasing import ERASED
 from chatbot.store.schema import MARKED
@@ -33,7 +34,7 @@ class LogImport:
         names: Mapping[int, str],
         gone: set[int],
     ) -> None:
-        self._draft, self._db, self._report, self._names = draft, draft.db, report, names
+        self._draft, self._report, self._names = draft, report, names
         self._new: dict[int, tuple[Entry, int]] = {}  # id -> the entry and its source
         self._places: dict[int, dict[int, Origin]] = {}  # source -> all that it will have
         self._drifted: dict[int, list[int]] = {}  # source -> entries that are at another line now
@@ -76,6 +77,10 @@ class LogImport:
         for key, (row, _) in self._new.items():
             report.added.append(row if row.held == reasons[key] else replace(row, held=reasons[key]))
         report.additions += [self._whole(key) for key in islice(self._new, LISTED)]
+
+    @property
+    def _db(self) -> Connection:
+        return self._draft.db
 
     @property
     def adds(self) -> bool:
@@ -168,7 +173,7 @@ class LogImport:
     def write_statuses(self) -> None:
         """Call it after the draft is saved."""
         if self._screening:
-            self._screening.write(self._draft.changed)
+            self._screening.write(self._db, self._draft.changed)
 
 
 def _standing(row: Entry) -> Standing:

@@ -43,17 +43,10 @@ def by_digest(connection: Connection, digests: Collection[int]) -> dict[int, Ent
     asked = connection.run_in(
         "SELECT digest, entry, number FROM questions WHERE served = 1 AND digest IN ({})", digests
     )
-    query = "SELECT digest, id, 0 FROM entries WHERE kind = 'log' AND digest IN ({})"
-    found = asked + connection.run_in(query, set(digests) - {row[0] for row in asked})
-    entries = with_followed(connection, rows.fetch(connection, (row[1] for row in found)))
-    questions = ((key, entries[entry_id], entries[entry_id].questions[number]) for key, entry_id, number in found)
-    wanted = {entry.stand_in for entry in entries.values()} - {0}
-    query = "SELECT id, reply FROM entries WHERE held = '' AND id IN ({})"
-    wordings: dict[int, str] = dict(connection.run_in(query, wanted))
-    return {
-        key: entry.as_row(question, entries.get(question.follows), wordings.get(entry.stand_in, ""))
-        for key, entry, question in questions
-    }
+    entries = with_followed(connection, rows.fetch(connection, (row[1] for row in asked)))
+    questions = ((key, entries[entry_id], entries[entry_id].questions[number]) for key, entry_id, number in asked)
+    found = {key: entry.as_row(question, entries.get(question.follows)) for key, entry, question in questions}
+    return found | rows.logged(connection, set(digests) - found.keys())
 
 
 def asking(connection: Connection, questions: Iterable[Question]) -> list[StoredEntry]:

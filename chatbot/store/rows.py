@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from chatbot.errors import NotFoundError
-from chatbot.records import Kind, digest
+from chatbot.records import Entry, Kind, digest
 from chatbot.store.checks import check_number
 from chatbot.store.database import Connection, Row
 from chatbot.store.schema import BOT
@@ -81,6 +81,24 @@ def fetch(connection: Connection, ids: Iterable[int]) -> dict[int, StoredEntry]:
     wanted = sorted(set(ids))
     entries = connection.run_in(_ENTRIES + " WHERE id IN ({})", wanted)
     return _joined(connection, entries, connection.run_in(ORIGINS + " WHERE entry IN ({})", wanted))
+
+
+def logged(connection: Connection, digests: Iterable[int]) -> dict[int, Entry]:
+    """Logged entries as the ranker reads them, by digest. Every reply waits for this, so it is one query."""
+    query = """SELECT e.digest, e.context, e.reply, s.name, o.line, o.dialogue, e.held, e.id, e.edited, e.wordings,
+            e.markdown, e.category, (SELECT reply FROM entries WHERE id = e.stand_in AND held = '')
+        FROM entries e CROSS JOIN origins o CROSS JOIN sources s
+        WHERE o.entry = e.id AND o.source = e.source AND s.id = e.source AND e.kind = 'log' AND e.digest IN ({})"""
+    return {row[0]: _as_logged(row) for row in connection.run_in(query, digests)}
+
+
+def _as_logged(row: Row) -> Entry:
+    _, context, reply, source, line, dialogue, held, entry_id, edited, wordings, markdown, category, stand_in = row
+    return Entry(
+        *(unpack(context), reply, "log", source, line, dialogue, held, entry_id, bool(edited), unpack(wordings)),
+        *(bool(markdown), category),
+        stand_in=stand_in or "",
+    )
 
 
 def fetch_faq(connection: Connection) -> dict[int, StoredEntry]:

@@ -70,15 +70,15 @@ class Screening:
         """The stored entries whose status is now another."""
         return [key for key, status in self.statuses.items() if self.stored.get(key, status) != status]
 
-    def write(self, also: Iterable[int] = ()) -> None:
+    def write(self, connection: Connection, also: Iterable[int] = ()) -> None:
         """Store the changed statuses, and those of entries that were written since they were read."""
         ids = {*self.changed, *(self.statuses.keys() & also)}
         having: dict[Status, list[int]] = {}
         for key in sorted(ids):
             having.setdefault(self.statuses[key], []).append(key)
         for status, keys in having.items():
-            self._db.run_in("UPDATE entries SET held = ?, stand_in = ? WHERE id IN ({})", keys, *status)
-        questions.reindex(self._db, questions.followers(self._db, ids))
+            connection.run_in("UPDATE entries SET held = ?, stand_in = ? WHERE id IN ({})", keys, *status)
+        questions.reindex(connection, questions.followers(connection, ids))
 
 
 def _heard_by(dialogue: int, customer: int, repeats: Iterable[Sequence[int]]) -> tuple[int, ...]:
@@ -93,4 +93,4 @@ def rescreen(connection: Connection) -> None:
     """Apply the policy to the store as it stands. The caller advances the revision."""
     screening = Screening(connection)
     screening.run(trusted_sources(connection))
-    screening.write()
+    screening.write(connection)

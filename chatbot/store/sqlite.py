@@ -68,6 +68,11 @@ class Sqlite(Database):
 
     def __init__(self, path: Path, wait: float) -> None:
         super().__init__(str(path), wait)
+        if sqlite3.sqlite_version_info < (3, 35):  # which added RETURNING
+            raise ChatbotError(
+                f"This Python has SQLite {sqlite3.sqlite_version}, and a bot needs 3.35 or later. "
+                "Update the system's SQLite, or use a Python that brings its own, as conda's does."
+            )
         self._path = path.absolute()
         # SQLite's waiting writers poll, so some starve. Threads of one process queue here instead.
         self._writer = threading.Lock()

@@ -131,7 +131,7 @@ class StoredEntry:
         kept = tuple(question for question in self.questions if question.claimed or question.key in theirs)
         return replace(self, origins=origins, questions=kept or self.questions)
 
-    def as_row(self, question: Question, followed: "StoredEntry | None" = None, stand_in: str = "") -> Entry:
+    def as_row(self, question: Question, followed: "StoredEntry | None" = None) -> Entry:
         """One question with the reply, as the ranker reads it."""
         before = (followed.question, followed.reply) if followed else self.history
         home = self.origins[0]
@@ -139,7 +139,6 @@ class StoredEntry:
             *((*before, question.text), self.reply, self.kind, home.name, home.line, home.dialogue, self.held),
             *(self.id, self.edited, self.wordings, self.markdown, self.category),
             follows=question.follows,
-            stand_in=stand_in,
         )
 
 
