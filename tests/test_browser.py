@@ -3,8 +3,10 @@
 # Fixtures are imported, and then named as arguments.
 # ruff: noqa: F811
 import json
+import threading
 from urllib.parse import urlsplit
 
+import pytest
 from playwright.sync_api import expect
 from web_support import (  # noqa: F401
     FAQ,
@@ -24,6 +26,8 @@ from web_support import (  # noqa: F401
     write_faq,
     write_logs,
 )
+
+from chatbot import Bot
 
 TABS = ["", "/entries", "/review", "/why", "/changes", "/activity", "/evaluation", "/settings"]
 
@@ -141,6 +145,23 @@ def test_case_19_no_request_leaves_the_machine_and_every_page_fits_a_phone(pages
         # The recorder does record: it stops this request inside the browser.
         page.evaluate("fetch('http://outside.invalid/').catch(() => null)")
         assert problems.pop() == "requested http://outside.invalid/"
+
+
+@pytest.mark.parametrize("owner", [True, False])
+def test_a_reply_takes_one_call_and_does_not_wait_for_the_owners_panel(pages, index, monkeypatch, owner):
+    page, calls, shown, explain = pages(), [], threading.Event(), Bot.explain
+    monkeypatch.setattr(Bot, "explain", lambda *arguments: shown.wait(60) and explain(*arguments))
+    with serving(index, exposed=not owner) as server:
+        open_chat(page, server.url)
+        page.on("request", lambda request: "/run/predict" in request.url and calls.append(request))
+        expect(say(page, "When do you close?")).to_have_text("We close at 5pm.")
+        expect(page.locator(".why")).to_have_count(0)
+        with monkeypatch.context() as patch:
+            patch.setattr(Bot, "answer", None)  # the panel is of the reply that was given
+            shown.set()
+            expect(page.locator(".why .turn.bot.said")).to_have_text(["We close at 5pm."] * owner)
+        thumb_down(page)
+    assert len(calls) == 2 + owner
 
 
 def test_upload_build_chat_thumbs_down_correct_and_get_the_right_answer(pages, tmp_path):

@@ -49,7 +49,7 @@ ROUTES = {
     "POST /api/handoffs/ID/handled": record(address=texts),
     "PATCH /api/settings": record(colour=texts, allowed_sites=texts, retention_days=numbers, title_en=texts),
     "POST /gradio_api/run/predict": record(
-        fn_index=st.integers(0, 8), data=st.lists(texts, max_size=2), event_data=event
+        fn_index=st.integers(0, 11), data=st.lists(texts, max_size=2), event_data=event
     ),
     "GET /": record(page=texts, deep_link=texts),
     "GET /ID": record(),

@@ -33,6 +33,7 @@ OWNER_ROUTES = [
     if route.path != "/sign-in"
 ]
 SEND = 1  # the index of the chat page's function that sends a message
+EXPLAIN = 9
 
 
 @pytest.fixture(scope="module")
@@ -100,11 +101,15 @@ def test_the_generated_secret_serves_when_none_is_set_and_guesses_are_limited(in
 
 
 def test_the_why_panel_goes_only_to_the_owner(public, private):
-    shown = page_call(public.client(), ["", "I want a kayak"]).text
+    def sent_and_explained(client):
+        sent = page_call(client, ["", "I want a kayak"])
+        return sent.text + page_call(client, sent.json()["data"][:1], EXPLAIN).text
+
+    shown = sent_and_explained(public.client())
     assert "We have those" in shown
     assert "logs.jsonl" not in shown
     assert "12 a day" not in shown
-    assert "logs.jsonl" in page_call(private.client(), ["", "I want a kayak"]).text
+    assert "logs.jsonl" in sent_and_explained(private.client())
 
 
 def test_the_page_shows_a_conversation_only_to_its_visitor(public):

@@ -12,13 +12,16 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 import gradio as gr
+from cachetools import LRUCache
 from fastapi import FastAPI, Request
 from gradio.components import Component
+from gradio.events import Dependency
 from pydantic import BaseModel, ValidationError
 from starlette.concurrency import run_in_threadpool
 
 from chatbot.errors import ChatbotError, NotFoundError, UnavailableError
 from chatbot.records import Reply
+from chatbot.store.exchanges import Exchange
 from chatbot.web import transcript
 from chatbot.web.access import caller_of
 from chatbot.web.api import new_conversation
@@ -97,17 +100,22 @@ def mount_chat(app: FastAPI, site: Site) -> dict[int, int]:
 class ChatPage:
     def __init__(self, site: Site) -> None:
         self.site = site
+        self._unexplained: LRUCache[tuple[str, str, int | None], Reply] = LRUCache(16)  # the owner's latest replies
         with gr.Blocks(title="Chatbot", analytics_enabled=False, fill_width=True) as self.blocks:
             self._lay_out()
             self._listen(self.blocks.load, self.load, self.view)
-            self._listen(self.box.submit, self.send, self.view, self.box)
-            self._listen(self.button.click, self.send, self.view, self.box)
-            self._listen(self.prompts.select, self.send_prompt, self.view)
+            sends = [
+                self._listen(self.box.submit, self.send, self.view, self.box),
+                self._listen(self.button.click, self.send, self.view, self.box),
+                self._listen(self.prompts.select, self.send_prompt, self.view),
+            ]
             self._listen(self.chat.like, self.rate, self.view)
             self._listen(self.conversations.select, self.resume)
             self._listen(self.conversations.delete, self.delete, self.view)
             self._listen(self.prompts.submit, self.hand_off, self.view)
             self._listen(self.masthead.select, self.load, self.view)
+            for sent in sends:
+                self._listen(sent.success, self.explain, self.view)
 
     def _lay_out(self) -> None:
         # The key is fixed so that a restart can read the value, which is of no use without the visitor's cookie.
@@ -134,8 +142,8 @@ class ChatPage:
                 self.why = _panel("why")
 
     def _listen(
-        self, event: Callable[..., object], handler: Callable[..., Awaitable[Updates]], *inputs: Component
-    ) -> None:
+        self, event: Callable[..., Dependency], handler: Callable[..., Awaitable[Updates]], *inputs: Component
+    ) -> Dependency:
         @functools.wraps(handler)
         async def reporting(*arguments: Any) -> Updates:
             request = next(argument for argument in arguments if isinstance(argument, gr.Request))
@@ -149,13 +157,14 @@ class ChatPage:
                 raise gr.Error(told(_http(request), error), title=title, print_exception=False) from None
 
         panels = [self.masthead, self.conversations, self.chat, self.prompts, self.box, self.button, self.why]
-        event(
+        return event(
             reporting,
             list(inputs),
             [self.view, *panels],
             queue=False,
             trigger_mode="multiple",  # Gradio would drop a click that comes while the last is on its way
             show_progress="hidden",
+            show_progress_on=self.view,  # hidden or not, Gradio would draw the state of the call in every panel
             api_visibility="private",
         )
 
@@ -167,10 +176,23 @@ class ChatPage:
         }
 
     async def send(self, view: str | None, text: str | None, request: gr.Request) -> Updates:
-        shown, reply = View.parse(view), None
+        shown, caller = View.parse(view), caller_of(_http(request))
         with suppress(RepeatedError):
             reply = await converse(_http(request), text or "", shown.conversation, shown.last)
-        return await self._show(shown.conversation, request, reply)
+            if caller.owner:
+                self._unexplained[shown.conversation, caller.visitor, reply.turn] = reply
+        return await self._show(shown.conversation, request, explain=False)
+
+    async def explain(self, view: str | None, request: gr.Request) -> Updates:
+        """The owner's panel follows a reply in a call of its own, since it takes about as long again."""
+        shown, caller = View.parse(view), caller_of(_http(request))
+        reply = self._unexplained.pop((shown.conversation, caller.visitor, shown.last), None)
+
+        def panel() -> str:
+            last = self.site.bot().conversations.recent(shown.conversation, caller.visitor, 1, (shown.last or 0) + 1)
+            return self._why(last[0], _http(request), reply) if caller.owner and last else ""
+
+        return {self.why: await run_in_threadpool(panel)}
 
     async def send_prompt(self, view: str | None, event: gr.EventData, request: gr.Request) -> Updates:
         return await self.send(view, Click.model_validate(event._data).value, request)
@@ -197,12 +219,10 @@ class ChatPage:
         await ask_for_person(_http(request), conversation, Click.model_validate(event._data).value)
         return await self._show(conversation, request, explain=False)
 
-    async def _show(
-        self, conversation: str, request: gr.Request, reply: Reply | None = None, explain: bool = True
-    ) -> Updates:
-        return await run_in_threadpool(self._panels, conversation, _http(request), reply, explain)
+    async def _show(self, conversation: str, request: gr.Request, explain: bool = True) -> Updates:
+        return await run_in_threadpool(self._panels, conversation, _http(request), explain)
 
-    def _panels(self, conversation: str, request: Request, reply: Reply | None, explain: bool) -> Updates:
+    def _panels(self, conversation: str, request: Request, explain: bool) -> Updates:
         bot, settings = self.site.bot(), self.site.settings()
         caller, language = caller_of(request), language_of(request)
         exchanges = bot.conversations.recent(conversation, caller.visitor, SHOWN_EXCHANGES)
@@ -223,9 +243,13 @@ class ChatPage:
         if not (caller.owner and exchanges):
             updates[self.why] = ""
         elif explain:
-            history = [*bot.history(conversation, caller.visitor, exchanges[-1].number), exchanges[-1].message]
-            updates[self.why] = f'<div class="ui">{why_panel(bot, history, language, reply)}</div>'
+            updates[self.why] = self._why(exchanges[-1], request)
         return updates
+
+    def _why(self, exchange: Exchange, request: Request, reply: Reply | None = None) -> str:
+        bot = self.site.bot()
+        history = [*bot.history(exchange.conversation, exchange.visitor, exchange.number), exchange.message]
+        return f'<div class="ui">{why_panel(bot, history, language_of(request), reply)}</div>'
 
 
 def _http(request: gr.Request) -> Request:

@@ -94,6 +94,7 @@ def server_for(app: ASGIApp) -> uvicorn.Server:
         app,
         http=Connection,
         ws="none",
+        lifespan="off",  # all that it would start is Gradio's queue, which is unused and polls every millisecond
         log_level="warning",
         backlog=128,  # asyncio accepts this many before it looks at any
         timeout_keep_alive=75,  # past the usual 60 s of a proxy's, so that the proxy is the one to close them

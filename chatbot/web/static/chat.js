@@ -19,6 +19,7 @@
   let sending = null;  // the message that waits for its reply
   let ratings = 0;  // that are not saved yet
   let following = true;  // whether to keep the latest reply in sight
+  let unexplained = false;  // whether the owner's panel is behind the chat
   let ready = false;
 
   window.fetch = (url, options) => (String(url).includes("/gradio_api/run/predict") ? call(url, options) : plainFetch(url, options));
@@ -27,19 +28,20 @@
     const request = JSON.parse(options.body);
     const { api_name: name, outputs } = gradio_config.dependencies.find((each) => each.id === request.fn_index);
     const answer = (body) => new Response(JSON.stringify(body ?? { data: outputs.map(() => ({ __type__: "update" })) }));
-    const sends = name.startsWith("send");
-    if (sends) {
-      const text = request.data[1] ?? request.event_data?.value ?? "";
-      if (sending !== null || !text.trim()) return answer();
-      startWaiting(text, request.data.length > 1);
-    }
+    const [sends, explains] = [name.startsWith("send"), name.startsWith("explain")];
+    const text = request.data[1] ?? request.event_data?.value ?? "";
+    if (sends ? sending !== null || !text.trim() : explains && !unexplained) return answer();
+    if (sends) sending = text;
     ratings += name === "rate";
-    const body = await (line = line.then(() => {
-      if (sends && view) request.data[0] = view;  // the call before this one may have opened another conversation
+    const delivery = (line = line.then(() => {
+      if ((sends || explains) && view) request.data[0] = view;  // the call before this one may have opened another conversation
       return deliver(url, { ...options, body: JSON.stringify(request) });
     }));
+    if (sends) queueMicrotask(() => startWaiting(text, request.data.length > 1));  // once the server is at work
+    const body = await delivery;
     ratings -= name === "rate";
-    following = name !== "rate";
+    if (!explains) following = name !== "rate";
+    if (sends || explains) unexplained = sends && Boolean(body && !widget && find("#masthead .owners"));
     if (typeof body?.data[0] === "string") view = body.data[0];
     if (sends) stopWaiting(Boolean(body));
     return answer(body);
@@ -90,7 +92,6 @@
   const keepDraft = () => drafts.setItem("chatbot_draft", unsentText());
 
   function startWaiting(text, typed) {
-    sending = text;
     if (typed && box().value.startsWith(text)) type(box().value.slice(text.length));
     find("#waiting")?.remove();
     const waiting = Object.assign(make(""), { id: "waiting" });
@@ -138,7 +139,7 @@
     const masthead = find("#masthead .ui");
     if (!masthead || !box()) return;
     if (document.title !== masthead.dataset.title) document.title = masthead.dataset.title;
-    document.documentElement.lang = masthead.lang;
+    if (document.documentElement.lang !== masthead.lang) document.documentElement.lang = masthead.lang;  // it restyles the whole page
     if (!ready) {
       ready = true;
       if (!box().value) type(drafts.getItem("chatbot_draft") ?? "");
