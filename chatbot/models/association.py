@@ -7,13 +7,11 @@ from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
-import torch
 from torch import Tensor, nn
-from torch.nn.functional import embedding_bag, normalize
+from torch.nn.functional import normalize
 
+from chatbot.models.grams import GramTable
 from chatbot.models.spans import Spans
-from chatbot.text.bags import Bags, look_up
-from chatbot.text.spelling import spellings
 
 TURNS = 10
 SCALE = 12.0  # turns the cosine of a context and a reply into a logit
@@ -26,18 +24,11 @@ def _tower(inputs: int, width: int) -> nn.Sequential:
     return nn.Sequential(nn.Dropout(_DROPOUT), nn.Linear(inputs, _HIDDEN), nn.GELU(), nn.Linear(_HIDDEN, width))
 
 
-class Association(nn.Module):
+class Association(GramTable):
     """It stays on the CPU."""
 
-    terms: Tensor  # the known n-grams' hashes, sorted
-    rarity: Tensor
-
     def __init__(self, terms: Tensor, rarity: Tensor, width: int) -> None:
-        super().__init__()
-        self.width = width
-        self.register_buffer("terms", terms)
-        self.register_buffer("rarity", rarity)
-        self.table = nn.Parameter(0.005 * torch.randn(len(terms), width))
+        super().__init__(terms, rarity, width)
         self.context_head, self.reply_head = _tower(3 * width, width), _tower(width, width)
 
     @classmethod
@@ -45,20 +36,6 @@ class Association(nn.Module):
         network = cls(weights["terms"], weights["rarity"].float(), weights["table"].shape[1])
         network.load_state_dict(weights)
         return network.eval()
-
-    def read(self, texts: Sequence[str]) -> Bags:
-        """Unit bags whose terms are rows of the table."""
-        bags = spellings(texts)
-        places = look_up(self.terms.numpy(), np.arange(1, len(self.terms) + 1, dtype=np.int32), bags.terms) - 1
-        known = places >= 0
-        found = Bags(bags.size, bags.rows[known], places[known], bags.weights[known])
-        return found.weighted(self.rarity.numpy()[found.terms]).unit()
-
-    def forward(self, bags: Bags) -> Tensor:
-        """Messages → [messages, width]"""
-        starts = torch.from_numpy(bags.rows.searchsorted(np.arange(bags.size)))
-        terms, weights = torch.from_numpy(bags.terms).long(), torch.from_numpy(bags.weights)
-        return embedding_bag(terms, self.table, starts, mode="sum", per_sample_weights=weights)
 
     def contexts(self, messages: Tensor, contexts: Sequence[Sequence[int]]) -> Tensor:
         """Unit vectors, from the last turn, the one before it, and the rest. A context lists rows of `messages`."""

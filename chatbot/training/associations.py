@@ -7,9 +7,9 @@ import numpy as np
 import torch
 
 from chatbot.models.association import SCALE, TURNS, Association
-from chatbot.records import Entry, chunks, numbered
+from chatbot.models.grams import common_grams
+from chatbot.records import Entry, numbered
 from chatbot.text.bags import Bags
-from chatbot.text.spelling import spellings
 from chatbot.training.descent import descend
 from chatbot.training.examples import dialogue_batches, texts_of
 from chatbot.training.losses import contrast, unfair_replies
@@ -26,7 +26,9 @@ def train_association(entries: Sequence[Entry], seconds: float, *, near_misses: 
     rng = random.Random(0)
     entries = entries[:_MOST_ENTRIES]
     texts = texts_of(entries)
-    network = _untrained(rng.sample(texts, min(len(texts), _COUNTED_TEXTS)), len(entries))
+    # It knows few enough n-grams that each is seen often.
+    grams = common_grams(rng.sample(texts, min(len(texts), _COUNTED_TEXTS)), min(len(entries) // 3, _MOST_TERMS))
+    network = Association(*grams, 128 if len(entries) >= _LARGE else 64)
     heads = [*network.context_head.parameters(), *network.reply_head.parameters()]
     groups = [{"params": [network.table], "weight_decay": 1.0}, {"params": heads, "weight_decay": 0.1, "lr": _RATE / 4}]
     size = int(np.clip(len(entries) // 160, 256, 1024))
@@ -39,7 +41,7 @@ def train_association(entries: Sequence[Entry], seconds: float, *, near_misses: 
         number = numbered(text for entry in batch for text in (*entry.context[-TURNS:], entry.reply))
         if unread := [text for text in number if text not in known]:
             known.update(zip(unread, network.read(unread).split(), strict=True))
-        messages = network(_thinned(Bags.of([known[text] for text in number])))
+        messages = network(Bags.of([known[text] for text in number]), _DROPOUT)
         contexts = network.contexts(messages, [[number[turn] for turn in entry.context[-TURNS:]] for entry in batch])
         replies = np.array([number[entry.reply] for entry in batch])
         logits = SCALE * contexts @ network.replies(messages.index_select(0, torch.from_numpy(replies))).T
@@ -47,18 +49,3 @@ def train_association(entries: Sequence[Entry], seconds: float, *, near_misses: 
 
     descend(network, torch.optim.AdamW(groups, _RATE, fused=True), loss, steps, seconds)
     return network
-
-
-def _untrained(texts: Sequence[str], entries: int) -> Association:
-    """It knows the commonest n-grams: few enough that each is seen often."""
-    terms, counts = np.unique(
-        np.concatenate([spellings(each).terms for each in chunks(texts, 2000)]), return_counts=True
-    )
-    kept = np.sort(np.argsort(-counts, kind="stable")[: min(entries // 3, _MOST_TERMS)])
-    rarity = torch.from_numpy(np.log((len(texts) + 1) / counts[kept]) ** 0.5).float()
-    return Association(torch.from_numpy(terms[kept].astype(np.int64)), rarity, 128 if entries >= _LARGE else 64)
-
-
-def _thinned(bags: Bags) -> Bags:
-    kept = torch.rand(len(bags.terms)).numpy() > _DROPOUT
-    return Bags(bags.size, bags.rows[kept], bags.terms[kept], bags.weights[kept] / np.float32(1 - _DROPOUT))

@@ -1,0 +1,51 @@
+"""A learnt vector for each of a corpus's common character n-grams."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import dropout, embedding_bag
+
+from chatbot.records import chunks
+from chatbot.text.bags import Bags, look_up
+from chatbot.text.spelling import spellings
+
+
+def common_grams(texts: Sequence[str], most: int) -> tuple[Tensor, Tensor]:
+    """The sorted hashes of the commonest n-grams, and their rarity."""
+    found = np.concatenate([spellings(each).terms for each in chunks(texts, 2000)])
+    terms, counts = np.unique(found, return_counts=True)
+    kept = np.sort(np.argsort(-counts, kind="stable")[:most])
+    rarity = np.log((len(texts) + 1) / counts[kept]) ** 0.5
+    return torch.from_numpy(terms[kept].astype(np.int64)), torch.from_numpy(rarity).float()
+
+
+class GramTable(nn.Module):
+    terms: Tensor
+    rarity: Tensor
+
+    def __init__(self, terms: Tensor, rarity: Tensor, width: int) -> None:
+        super().__init__()
+        self.width = width
+        self.register_buffer("terms", terms)
+        self.register_buffer("rarity", rarity)
+        self.table = nn.Parameter(0.005 * torch.randn(len(terms), width))
+
+    def read(self, texts: Sequence[str]) -> Bags:
+        """Unit bags whose terms are rows of the table."""
+        bags = spellings(texts)
+        places = look_up(self.terms.numpy(), np.arange(1, len(self.terms) + 1, dtype=np.int32), bags.terms) - 1
+        known = places >= 0
+        found = Bags(bags.size, bags.rows[known], places[known], bags.weights[known])
+        return found.weighted(self.rarity.numpy()[found.terms]).unit()
+
+    def forward(self, bags: Bags, dropped: float = 0.0) -> Tensor:
+        """Messages → [messages, width], without a random share `dropped` of their n-grams."""
+        if dropped:
+            factors = dropout(torch.ones(len(bags.terms)), dropped).numpy()
+            kept = np.flatnonzero(factors)
+            bags = Bags(bags.size, bags.rows[kept], bags.terms[kept], bags.weights[kept] * factors[kept])
+        starts = torch.from_numpy(bags.rows.searchsorted(np.arange(bags.size)))
+        terms, weights = torch.from_numpy(bags.terms).long(), torch.from_numpy(bags.weights)
+        return embedding_bag(terms, self.table, starts, mode="sum", per_sample_weights=weights)
