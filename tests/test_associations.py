@@ -10,7 +10,7 @@ from chatbot.models.model import Model
 from chatbot.ranking.selection import Selector
 from chatbot.records import Entry, Group
 from chatbot.training.associations import train_association
-from chatbot.training.statistics import fit_blend
+from chatbot.training.selection import fit_blend
 
 # No word model can know which code answers which.
 CODES = dict(zip(["qxz", "vrk", "jjw", "zub", "kyf", "wpo"], ["甲", "乙", "丙", "丁", "戊", "己"], strict=True))

@@ -144,6 +144,7 @@ def _score(
             "length": lengths,
             "lexical": scored.lexical,
             **({"association": scored.association} if selector.model.association else {}),
+            **({"style": scored.style} if selector.model.style else {}),
             "InferSent": scored.infersent,
             "IMN": scored.imn,
             "pipeline": scored.pipeline,

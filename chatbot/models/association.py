@@ -17,7 +17,6 @@ TURNS = 10
 SCALE = 12.0  # turns the cosine of a context and a reply into a logit
 _HIDDEN = 256
 _DROPOUT = 0.2
-_FADING = 0.75
 
 
 def _tower(inputs: int, width: int) -> nn.Sequential:
@@ -27,9 +26,12 @@ def _tower(inputs: int, width: int) -> nn.Sequential:
 class Association(GramTable):
     """It stays on the CPU."""
 
+    slots = tuple(min(age, 2) for age in range(TURNS))  # by a turn's age: the last, the one before it, and the rest
+    fading = 0.75
+
     def __init__(self, terms: Tensor, rarity: Tensor, width: int) -> None:
         super().__init__(terms, rarity, width)
-        self.context_head, self.reply_head = _tower(3 * width, width), _tower(width, width)
+        self.context_head, self.reply_head = _tower((max(self.slots) + 1) * width, width), _tower(width, width)
 
     @classmethod
     def from_weights(cls, weights: dict[str, Tensor]) -> Self:
@@ -38,14 +40,18 @@ class Association(GramTable):
         return network.eval()
 
     def contexts(self, messages: Tensor, contexts: Sequence[Sequence[int]]) -> Tensor:
-        """Unit vectors, from the last turn, the one before it, and the rest. A context lists rows of `messages`."""
+        """Unit vectors, from the sum of the turns in each slot. A context lists rows of `messages`."""
         recent = [context[-TURNS:][::-1] for context in contexts]
         spans = Spans([len(context) for context in recent])
-        ages = spans.positions
-        turns = spans.take(messages, np.concatenate(recent)) * spans.tensor(_FADING**ages).float()[:, None]
-        slots = spans.tensor(3 * spans.owners + ages.clip(max=2))
-        parts = turns.new_zeros(3 * len(spans), self.width).index_add(0, slots, turns).view(len(spans), 3, -1)
-        return normalize(parts.sum(1) + self.context_head(parts.flatten(1)))
+        ages, count = spans.positions, max(self.slots) + 1
+        turns = spans.take(messages, np.concatenate(recent)) * spans.tensor(self.fading**ages).float()[:, None]
+        slots = spans.tensor(count * spans.owners + np.take(self.slots, ages))
+        parts = turns.new_zeros(count * len(spans), self.width).index_add(0, slots, turns).view(len(spans), count, -1)
+        return normalize(self.carry(parts) + self.context_head(parts.flatten(1)))
+
+    def carry(self, parts: Tensor) -> Tensor:
+        """What a reply is expected to repeat of a context's slots: [contexts, slots, width] → [contexts, width]"""
+        return parts.sum(1)
 
     def replies(self, messages: Tensor) -> Tensor:
         """Unit vectors, in the same space as `contexts`."""

@@ -54,11 +54,9 @@ PAPER_IMN = IMNConfig(
 
 @dataclass(frozen=True)
 class Blend:
-    """Weights of the scores when given candidates are ranked, fitted on the validation groups."""
+    """How recall weighs the two networks' logits, fitted on the validation groups."""
 
-    lexical: float = 5.0
     infersent: float = 0.5
-    imn: float = 0.5
     association: float = 0.3
 
 

@@ -1,6 +1,6 @@
 """A learnt vector for each of a corpus's common character n-grams."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
@@ -12,9 +12,11 @@ from chatbot.text.bags import Bags, look_up
 from chatbot.text.spelling import spellings
 
 
-def common_grams(texts: Sequence[str], most: int) -> tuple[Tensor, Tensor]:
+def common_grams(
+    texts: Sequence[str], most: int, grams: Callable[[Sequence[str]], Bags] = spellings
+) -> tuple[Tensor, Tensor]:
     """The sorted hashes of the commonest n-grams, and their rarity."""
-    found = np.concatenate([spellings(each).terms for each in chunks(texts, 2000)])
+    found = np.concatenate([grams(each).terms for each in chunks(texts, 2000)])
     terms, counts = np.unique(found, return_counts=True)
     kept = np.sort(np.argsort(-counts, kind="stable")[:most])
     rarity = np.log((len(texts) + 1) / counts[kept]) ** 0.5
@@ -22,6 +24,7 @@ def common_grams(texts: Sequence[str], most: int) -> tuple[Tensor, Tensor]:
 
 
 class GramTable(nn.Module):
+    grams = staticmethod(spellings)
     terms: Tensor
     rarity: Tensor
 
@@ -34,7 +37,7 @@ class GramTable(nn.Module):
 
     def read(self, texts: Sequence[str]) -> Bags:
         """Unit bags whose terms are rows of the table."""
-        bags = spellings(texts)
+        bags = self.grams(texts)
         places = look_up(self.terms.numpy(), np.arange(1, len(self.terms) + 1, dtype=np.int32), bags.terms) - 1
         known = places >= 0
         found = Bags(bags.size, bags.rows[known], places[known], bags.weights[known])

@@ -24,6 +24,7 @@ from chatbot.models.formats import upgraded
 from chatbot.models.imn import IMN
 from chatbot.models.infersent import InferSent
 from chatbot.models.judge import Judge
+from chatbot.models.style import Style
 from chatbot.models.subject import Subject
 from chatbot.models.words import TokenBatch, Words
 from chatbot.records import Kind, chunks
@@ -31,7 +32,7 @@ from chatbot.text.bags import Bags
 from chatbot.text.folding import needs_multilingual
 
 SPELLING_BUCKETS = 1 << 18
-_ASSOCIATION, _VERIFIER = "association.safetensors", "verifier.safetensors"
+_ASSOCIATION, _STYLE, _VERIFIER = "association.safetensors", "style.safetensors", "verifier.safetensors"
 
 
 def shipped_name(texts: Sequence[str]) -> str:
@@ -65,6 +66,7 @@ class Model:
     verifier: IMN | None = (
         None  # checks that an FAQ entry answers the message; there is one for each shipped word model
     )
+    style: Style | None = None  # learnt from one corpus, to order given candidates
 
     @classmethod
     def untrained(cls, config: ModelConfig, words: Words, judge: Judge) -> Self:
@@ -92,6 +94,8 @@ class Model:
             model.spelling_rarity = load(files["spelling.safetensors"])["rarity"].float().numpy()
             if _ASSOCIATION in files:
                 model.association = Association.from_weights(load(files[_ASSOCIATION]))
+            if _STYLE in files:
+                model.style = Style.from_weights(load(files[_STYLE]))
             if _VERIFIER in files:
                 model.verifier = IMN(VERIFIER, words.width, words.vocabulary).eval()
                 model.verifier.load_state_dict(load(files[_VERIFIER]))
@@ -109,12 +113,12 @@ class Model:
             "imn.safetensors": _halved(self.imn.state_dict()),
             "infersent.safetensors": _halved(self.infersent.state_dict()),
         }
-        optional = {_ASSOCIATION: self.association, _VERIFIER: self.verifier}
+        optional = {_ASSOCIATION: self.association, _STYLE: self.style, _VERIFIER: self.verifier}
         return files | {name: _halved(network.state_dict()) for name, network in optional.items() if network}
 
     def save(self, folder: Path) -> None:
         files = self.files()
-        for name in {_ASSOCIATION, _VERIFIER, "judge.safetensors"} - files.keys():
+        for name in {_ASSOCIATION, _STYLE, _VERIFIER, "judge.safetensors"} - files.keys():
             (folder / name).unlink(missing_ok=True)  # an earlier model's
         for name, content in files.items():
             write_atomically(folder / name, content)

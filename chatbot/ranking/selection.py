@@ -1,7 +1,10 @@
-"""Response selection: score candidates that are given, as the Ubuntu and Douban benchmarks do."""
+"""Response selection: score candidates that are given, as the Ubuntu and Douban benchmarks do.
+
+They enter a bot's ranker after recall: they become a pool, get IMN's verdict, and a head of the judge orders them.
+"""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -9,12 +12,20 @@ import numpy as np
 import torch
 
 from chatbot import limits
-from chatbot.models.association import SCALE, TURNS
+from chatbot.models.association import SCALE, TURNS, Association
 from chatbot.models.config import SHIPPED
+from chatbot.models.judge import Head
 from chatbot.models.model import Model, shipped_name
 from chatbot.models.words import TokenBatch, Tokens
-from chatbot.records import Group, chunks, numbered
+from chatbot.ranking.judging import order
+from chatbot.ranking.pool import Pool
+from chatbot.ranking.reranking import with_verdicts
+from chatbot.records import Entry, Group, chunks, numbered
 from chatbot.text.spelling import spellings
+
+HEAD = "selection order"
+# What the head adds to recall's score before it is fitted: about what fits on English and Chinese dialogues give.
+_WEIGHTS = {"lexical": 5.0, "InferSent": 0.0, "IMN": 0.6, "association": 0.0, "style": 0.0}
 
 
 @dataclass(frozen=True)
@@ -25,7 +36,15 @@ class SelectionScores:
     infersent: np.ndarray
     imn: np.ndarray
     association: np.ndarray  # zeros if the model has no such network
+    style: np.ndarray  # likewise
     pipeline: np.ndarray
+
+
+def untrained_head() -> Head:
+    head = Head(list(_WEIGHTS), hidden=0)
+    head.direct.weight.data[0, : len(_WEIGHTS)] = torch.tensor(list(_WEIGHTS.values()))
+    head.direct.bias.data.zero_()
+    return head
 
 
 class Selector:
@@ -39,19 +58,33 @@ class Selector:
         return cls(Model.load(model or SHIPPED / shipped_name(sample)))
 
     def score(self, groups: Sequence[Group]) -> SelectionScores:
-        infersent, imn = self.neural(groups)
-        lexical, blend = np.concatenate([self._lexical(group) for group in groups]), self.model.config.blend
-        association = np.concatenate([self._association(group) for group in groups])
-        pipeline = blend.lexical * lexical + blend.infersent * infersent + blend.imn * imn
-        return SelectionScores(lexical, infersent, imn, association, pipeline + blend.association * association)
+        judge = self.model.judge
+        head = judge.head(HEAD) if HEAD in judge else untrained_head()
+        columns = []
+        for group, pool in zip(groups, self.pools(groups), strict=True):
+            pool = order(head, pool)
+            place = numbered(entry.reply for entry in pool.entries)
+            rows = [place[text] for text in group.candidates]
+            columns.append([pool.evidence[name][rows] for name in (*_WEIGHTS, "score")])
+        return SelectionScores(*np.concatenate(columns, 1))
+
+    def pools(self, groups: Sequence[Group]) -> list[Pool]:
+        """Each group's distinct candidates, as if recall had found them, with IMN's verdict."""
+        distinct = [replace(group, candidates=tuple(dict.fromkeys(group.candidates))) for group in groups]
+        ends = np.cumsum([len(group.candidates) for group in distinct])[:-1]
+        infersent, imn = (np.split(logits, ends) for logits in self.neural(distinct))
+        return [
+            with_verdicts(self._recalled(group, towers), verdicts)
+            for group, towers, verdicts in zip(distinct, infersent, imn, strict=True)
+        ]
 
     def neural(self, groups: Sequence[Group]) -> tuple[np.ndarray, np.ndarray]:
         """InferSent's and IMN's logits."""
         # Similar lengths go together, since a batch is padded to its longest context.
-        order = sorted(range(len(groups)), key=lambda number: sum(map(len, groups[number].context)))
+        by_length = sorted(range(len(groups)), key=lambda number: sum(map(len, groups[number].context)))
         pairs = 160 if self.model.device.type == "cpu" else 1280
         scores: dict[int, np.ndarray] = {}
-        for chunk in chunks(order, max(1, pairs // max(len(group.candidates) for group in groups))):
+        for chunk in chunks(by_length, max(1, pairs // max(len(group.candidates) for group in groups))):
             scores.update(zip(chunk, self._neural([groups[number] for number in chunk]), strict=True))
         infersent, imn = np.concatenate([scores[number] for number in range(len(groups))], 1)
         return infersent, imn
@@ -93,15 +126,18 @@ class Selector:
             for scores, group in zip(both, groups, strict=True)
         ]
 
-    @torch.inference_mode()
-    def _association(self, group: Group) -> np.ndarray:
-        if not (network := self.model.association):
-            return np.zeros(len(group.candidates), np.float32)
-        number = numbered(group.candidates)  # equal texts tie exactly
-        turns = group.context[-TURNS:]
-        replies, said = network(network.read([*number, *turns])).split([len(number), len(turns)])
-        logits = SCALE * network.replies(replies) @ network.contexts(said, [range(len(turns))])[0]
-        return logits.numpy()[[number[text] for text in group.candidates]]
+    def _recalled(self, group: Group, infersent: np.ndarray) -> Pool:
+        model, blend = self.model, self.model.config.blend
+        association = _following(model.association, group)
+        entries = [Entry(group.context, text, "log") for text in group.candidates]
+        return Pool("log", group.context, entries, [(text,) for text in group.candidates]).adding({
+            "first score": blend.infersent * infersent + blend.association * association,
+            "verbatim": 0,  # nothing tells after which turns a given candidate was said
+            "lexical": self._lexical(group),
+            "InferSent": infersent,
+            "association": association,
+            "style": _following(model.style, group),
+        })  # fmt: skip
 
     def _lexical(self, group: Group) -> np.ndarray:
         """The TF-IDF cosine of each candidate's character n-grams with the context's."""
@@ -110,3 +146,13 @@ class Selector:
         context, candidates = np.sqrt((vectors[count:] ** 2).sum(0)), vectors[:count]
         norms = np.linalg.norm(candidates, axis=1) * np.linalg.norm(context)
         return (candidates * context).sum(1) / np.maximum(norms, 1e-9)
+
+
+@torch.inference_mode()
+def _following(network: Association | None, group: Group) -> np.ndarray:
+    """The logit that each candidate follows the context."""
+    if not network:
+        return np.zeros(len(group.candidates), np.float32)
+    turns = group.context[-TURNS:]
+    replies, said = network(network.read([*group.candidates, *turns])).split([len(group.candidates), len(turns)])
+    return (SCALE * network.replies(replies) @ network.contexts(said, [range(len(turns))])[0]).numpy()

@@ -1,13 +1,15 @@
-"""Teach an association network which wordings follow which, from nothing but the dialogues."""
+"""Teach the association and style networks which wordings follow which, from nothing but the dialogues."""
 
 import random
 from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
 import torch
 
 from chatbot.models.association import SCALE, TURNS, Association
 from chatbot.models.grams import common_grams
+from chatbot.models.style import Style
 from chatbot.records import Entry, numbered
 from chatbot.text.bags import Bags
 from chatbot.training.descent import descend
@@ -18,21 +20,32 @@ LEAST_ENTRIES, _MOST_ENTRIES = 400, 200_000
 _LARGE = 50_000  # entries, from which the vectors are twice as wide
 _COUNTED_TEXTS = 60_000
 _MOST_TERMS = 40_000
-_STEPS, _MOST_PASSES = 320, 10
+_STEPS, _STYLE_STEPS, _MOST_PASSES = 320, 800, 10
 _RATE, _DROPOUT = 1e-2, 0.25
+
+Network = TypeVar("Network", bound=Association)
 
 
 def train_association(entries: Sequence[Entry], seconds: float, *, near_misses: bool) -> Association:
+    return _trained(Association, entries, _STEPS, seconds, near_misses)
+
+
+def train_style(entries: Sequence[Entry], seconds: float) -> Style:
+    """The same conversation's other replies share its speakers' habits, so they never count as wrong ones."""
+    return _trained(Style, entries, _STYLE_STEPS, seconds, near_misses=False)
+
+
+def _trained(kind: type[Network], entries: Sequence[Entry], steps: int, seconds: float, near_misses: bool) -> Network:
     rng = random.Random(0)
     entries = entries[:_MOST_ENTRIES]
     texts = texts_of(entries)
     # It knows few enough n-grams that each is seen often.
-    grams = common_grams(rng.sample(texts, min(len(texts), _COUNTED_TEXTS)), min(len(entries) // 3, _MOST_TERMS))
-    network = Association(*grams, 128 if len(entries) >= _LARGE else 64)
-    heads = [*network.context_head.parameters(), *network.reply_head.parameters()]
+    counted, most = rng.sample(texts, min(len(texts), _COUNTED_TEXTS)), min(len(entries) // 3, _MOST_TERMS)
+    network = kind(*common_grams(counted, most, kind.grams), 128 if len(entries) >= _LARGE else 64)
+    heads = [weight for weight in network.parameters() if weight is not network.table]
     groups = [{"params": [network.table], "weight_decay": 1.0}, {"params": heads, "weight_decay": 0.1, "lr": _RATE / 4}]
     size = int(np.clip(len(entries) // 160, 256, 1024))
-    steps = min(_STEPS, _MOST_PASSES * len(entries) // size)
+    steps = min(steps, _MOST_PASSES * len(entries) // size)
     known: dict[str, tuple[np.ndarray, np.ndarray]] = {}  # each text's bag
     batches = dialogue_batches(entries, size, rng)
 

@@ -2,6 +2,7 @@
 
 import random
 import shutil
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -22,13 +23,16 @@ from chatbot.sources.benchmarks import is_benchmark, read_groups
 from chatbot.sources.inference import is_inference, read_inference
 from chatbot.sources.reading import read_sources
 from chatbot.text.folding import needs_multilingual
+from chatbot.training.associations import LEAST_ENTRIES, train_style
 from chatbot.training.examples import TokenCache, hold_out, phrasings, texts_of
 from chatbot.training.nli import Classifier, train_inference
 from chatbot.training.plan import Plan
+from chatbot.training.selection import fit_order
 from chatbot.training.starting import start_matching
 from chatbot.training.trainer import Material, train
 
 _VALIDATION_GROUPS = 1_000
+_STYLE_SHARE, _STYLE_MINUTES = 0.2, 1.5  # the most that the style network gets
 
 
 @dataclass(frozen=True)
@@ -76,11 +80,20 @@ def _replies(job: Job, progress: Progress) -> tuple[Model, str]:
     dialogues, held = hold_out(dialogues)
     valid = _read_validation(job.valid) if job.valid else list(derive_groups(held))[:_VALIDATION_GROUPS]
     model = _starting_model(job, texts_of(entries))
-    plan = Plan.paper(job.minutes) if job.paper else Plan(job.minutes)
+    styled = valid and not job.paper and len(dialogues) >= LEAST_ENTRIES
+    style_minutes = min(_STYLE_SHARE * job.minutes, _STYLE_MINUTES) if styled else 0
+    plan = Plan.paper(job.minutes) if job.paper else Plan(job.minutes - style_minutes)
     state = train(model, Material(dialogues, valid, faqs), plan, job.unfinished / "checkpoint.safetensors", progress)
+    began = time.monotonic()
+    if styled:
+        progress("Learning the speakers' styles", 0, 1)
+        model.style = train_style(dialogues, 60 * style_minutes)
+    minutes = (state.seconds + time.monotonic() - began) / 60
+    progress("Fitting the judge", 0, 1)
+    fit_order(model, valid)
     scores = [f"{name} {state.first[name]:.3f} → {best:.3f}" for name, best in state.best.items()]
     checked = f" Validation MRR on {len(valid):,} groups: {', '.join(scores)}." if scores else ""
-    return model, f"Trained on {state.seen:,} examples in {state.seconds / 60:.1f} minutes.{checked}"
+    return model, f"Trained on {state.seen:,} examples in {minutes:.1f} minutes.{checked}"
 
 
 def _read_validation(path: Path) -> list[Group]:

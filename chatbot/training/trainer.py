@@ -21,7 +21,8 @@ from chatbot.training.checkpoint import Run, TrainingState
 from chatbot.training.examples import TokenCache, dialogue_batches, paraphrase_batches, texts_of
 from chatbot.training.losses import dialogue_loss, paraphrase_loss
 from chatbot.training.plan import Plan
-from chatbot.training.statistics import count_rarity, fit_blend
+from chatbot.training.selection import fit_blend
+from chatbot.training.statistics import count_rarity
 from chatbot.training.subjects import find_shared_facts, train_subject
 
 log = logging.getLogger(__name__)
@@ -122,6 +123,7 @@ class _Trainer:
         self._validate()
         if self.valid:
             self.run.networks.load_state_dict(self.run.best_weights)
+        if self.valid and self.model.association:
             fit_blend(self.model, self.valid, self.selector.score(self.valid))
         return state
 
