@@ -38,7 +38,7 @@ class Case:
 
 
 def read_desk(path: Path) -> Desk:
-    desk, entry = Desk(path.parent.name), ""
+    desk, entry = Desk(path.parent.name[:2]), ""
     for line in filter(None, path.read_text(encoding="utf-8").splitlines()):
         head, _, rest = line.partition(": ")
         (sort, _, named), texts = head.partition(" "), rest.split(" | ")
@@ -66,6 +66,11 @@ def intent_desk(language: str, faq: list[list[str]]) -> Desk:
 def written_desks(language: str, *, for_judge: bool) -> list[Desk]:
     paths = sorted((DESKS / language).glob("*.txt"))
     return [read_desk(path) for path in paths if (digest(path.stem) % 10 < _JUDGE_SHARE) == for_judge]
+
+
+def contrast_desks() -> list[Desk]:
+    """Dense in opposites and near twins, so they teach the verifier and would mislead the judge."""
+    return [read_desk(path) for path in sorted((DESKS / "en-contrasts").glob("*.txt"))]
 
 
 def written_acts(language: str) -> dict[str, list[str]]:

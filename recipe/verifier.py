@@ -24,7 +24,7 @@ from chatbot.records import chunks, numbered
 from chatbot.training.descent import descend
 from chatbot.training.examples import TokenCache
 from recipe import material
-from recipe.desks import Desk, make_bot
+from recipe.desks import Desk, contrast_desks, make_bot
 
 Texts = tuple[str, ...]
 _RIVALS, _CANDIDATES, _BATCH, _RATE = 7, 4, 32, 2e-3
@@ -114,7 +114,8 @@ def train_verifier(model: Model, examples: list[Example], passes: float) -> IMN:
 def main(data: Path, name: str, passes: float = 3, out: Path = SHIPPED) -> None:
     torch.manual_seed(0)
     model, rng = Model.load(out / name), random.Random(0)
-    examples = [each for desk in material.desks(data, name, for_judge=False) for each in examples_of(model, desk, rng)]
+    desks = material.desks(data, name, for_judge=False) + contrast_desks()
+    examples = [each for desk in desks for each in examples_of(model, desk, rng)]
     replace(model, verifier=train_verifier(model, examples, passes)).save(out / name)
 
 
