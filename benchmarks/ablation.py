@@ -26,6 +26,7 @@ from chatbot.models.judge import Judge
 from chatbot.models.model import Model, shipped_name
 from chatbot.ranking import acting, faq, judging, logs, pipeline, reading, reranking
 from chatbot.ranking.pool import Pool
+from chatbot.ranking.shortlisting import shortlist
 from chatbot.recall.cache import Cache
 from chatbot.recall.retriever import Retriever
 from chatbot.records import Entry
@@ -79,7 +80,7 @@ class Bench:
         for task, found in recalled.items():
             first, right = [], []
             for case, (query, pools) in zip(self.cases[task], found, strict=True):
-                reranked = [self.rerank(reranking.shortlist(judge, pool, query.turns)) for pool in pools]
+                reranked = [self.rerank(shortlist(judge, pool, query.turns)) for pool in pools]
                 reply = acting.act(query, [judging.judge(model, pool) for pool in reranked], Settings())
                 first += [any(case.accepts(each.text) for each in reply.candidates[:1])] * bool(case.accept)
                 right.append(case.is_met_by(reply))

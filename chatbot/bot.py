@@ -1,7 +1,9 @@
 """The Python API. The command line, the HTTP API and the web pages all go through it."""
 
 import threading
+import time
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -17,9 +19,11 @@ from chatbot.store.checks import check_text
 if TYPE_CHECKING:
     import numpy as np
 
+    from chatbot.ranking.reading import Query
     from chatbot.reporting import BuildReport
 
 _BATCH = 64
+_CONVERSATION_LOCKS = 64
 
 
 def check_history(history: Sequence[str]) -> list[str]:
@@ -45,6 +49,7 @@ class Bot:
         self.store = Store.open(index, database)
         self.entries, self.conversations = self.store.entries, self.store.conversations
         self._lock = threading.RLock()
+        self._turns = [threading.Lock() for _ in range(_CONVERSATION_LOCKS)]  # one conversation's messages go in turn
         try:
             from chatbot.serving import Serving
 
@@ -104,7 +109,7 @@ class Bot:
         """Answer a message. With a conversation's name, its history is read and the exchange is stored."""
         if conversation is None:
             return self.answer([text])
-        with self._lock:
+        with self._turns[hash((conversation, visitor)) % _CONVERSATION_LOCKS]:
             reply = self.answer([*self.history(conversation, visitor), text])
             return replace(reply, turn=self.conversations.append(conversation, visitor, text, reply))
 
@@ -117,32 +122,44 @@ class Bot:
 
     def answer(self, history: Sequence[str]) -> Reply:
         """Answer the last of these turns, which alternate between the visitor and the bot. Nothing is stored."""
-        from chatbot.ranking.pipeline import respond
-
-        turns = check_history(history)
-        with self._lock:
-            self._serving.follow()
-            return respond(self._serving.retriever, turns, self._serving.settings)
+        (query,), milliseconds = self._read([check_history(history)])
+        return self._respond(query, milliseconds)
 
     def answer_all(self, histories: Iterable[Sequence[str]]) -> Iterator[Reply]:
-        """`answer` for each history, with their messages encoded side by side."""
+        """`answer` for each history. While some are ranked, the next are encoded together."""
+        waiting = map(check_history, histories)
+        with ThreadPoolExecutor(1, "read ahead") as ahead:
+            queries, milliseconds = self._read(list(islice(waiting, _BATCH)))
+            while queries:
+                following = ahead.submit(self._read, list(islice(waiting, _BATCH)))
+                yield from (self._respond(query, milliseconds) for query in queries)
+                queries, milliseconds = following.result()
+
+    def _read(self, histories: Sequence[Sequence[str]]) -> "tuple[list[Query], float]":
+        """The queries, and the milliseconds for each. Encoding holds no lock, so it overlaps others' ranking."""
         from chatbot.ranking.reading import encode_ahead, read
 
-        waiting = iter(histories)
-        while batch := [check_history(history) for history in islice(waiting, _BATCH)]:
-            with self._lock:
-                retriever = self._serving.retriever
-                encode_ahead(retriever, [read(retriever, history) for history in batch])
-            yield from map(self.answer, batch)
+        start = time.perf_counter()
+        with self._lock:
+            self._serving.follow()
+            retriever = self._serving.retriever
+            queries = [read(retriever, history) for history in histories]
+        encode_ahead(retriever, queries)
+        return queries, 1000 * (time.perf_counter() - start) / max(len(queries), 1)
+
+    def _respond(self, query: "Query", reading: float) -> Reply:
+        from chatbot.ranking.pipeline import respond
+
+        with self._lock:
+            self._serving.follow()
+            reply = respond(self._serving.retriever, query, self._serving.settings)
+        return replace(reply, milliseconds={"read": reading, **reply.milliseconds})
 
     def explain(self, history: Sequence[str], candidate: Candidate) -> Explanation:
         from chatbot.ranking.explaining import explain
-        from chatbot.ranking.reading import read
 
-        with self._lock:
-            retriever = self._serving.retriever
-            query = read(retriever, check_history(history))
-        return explain(retriever.model, query, candidate)
+        (query,), _ = self._read([check_history(history)])
+        return explain(self._serving.retriever.model, query, candidate)
 
     def encode(self, texts: Sequence[str]) -> "np.ndarray":
         """InferSent's unit vectors [texts, width]. Their inner products compare meanings."""

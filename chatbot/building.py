@@ -11,6 +11,7 @@ from filelock import Timeout
 from chatbot.errors import ChatbotError, UnavailableError
 from chatbot.models import runtime
 from chatbot.models.model import Model, read_folder, shipped_name
+from chatbot.recall.cache import Encodings
 from chatbot.recall.retriever import Retriever
 from chatbot.records import Entry, Kind, Progress, Source
 from chatbot.reporting import BuildReport, place_options, summarise
@@ -56,7 +57,7 @@ def build(
 class _Build:
     def __init__(self, store: Store, index: Path, sources: list[Source], progress: Progress, scope: Scope) -> None:
         self.store, self.index, self.sources, self.progress, self.scope = store, index, sources, progress, scope
-        self.checkpoint = index / "cache" / "training.checkpoint"
+        self.encodings: Encodings = {}
         self.plan = store.entries.plan(sources, scope)
         self.planned: Import = self.plan.report
         self.added = {entry.digest: entry for entry in self.planned.added}
@@ -76,6 +77,7 @@ class _Build:
         model, folder = Model.from_files(files), cache_folder(self.index, files)
         self.report.word_model = model.config.words.name
         retriever = Retriever(model, self._fetch, folder)
+        retriever.cache.remember(self.encodings)
         with closing(retriever.cache):
             model.to(runtime.training_device())
             everything = stored != current
@@ -92,7 +94,6 @@ class _Build:
             self.report.changes = self.store.entries.commit(
                 self.sources, fingerprint(stored), dict(stored), self.scope, self.plan
             )
-            self.checkpoint.unlink(missing_ok=True)
             tidy_cache(retriever, folder)
         return self.report
 
@@ -110,10 +111,8 @@ class _Build:
         return {SHIPPED_FILE: name.encode()}
 
     def _adapt(self, stored: Mapping[str, bytes], minutes: float) -> Mapping[str, bytes]:
-        outcome = adapting.adapt(
-            Model.from_files(model_files(stored)), self._recalled("log"), minutes, self.checkpoint, self.progress
-        )
-        self.report.adaptation = outcome.summary
+        outcome = adapting.adapt(Model.from_files(model_files(stored)), self._recalled("log"), minutes, self.progress)
+        self.report.adaptation, self.encodings = outcome.summary, outcome.encodings
         return outcome.model.files() | ({_GIVEN: b""} if _GIVEN in stored else {})
 
     def _digests(self, kind: Kind) -> np.ndarray:

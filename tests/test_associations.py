@@ -29,7 +29,7 @@ def exchanges(count, seed, *, shuffled=False):
 
 def fitted(entries, groups):
     model = Model.load(SHIPPED / "english")
-    model.association = train_association(entries, 600, near_misses=False)
+    model.association = train_association(entries, 600)
     fit_blend(model, groups, Selector(model).score(groups))
     return model
 
@@ -81,5 +81,5 @@ def test_a_bot_with_it_answers_from_logs_and_an_faq(model, tmp_path, built, log_
 
 def test_dialogues_of_nothing_but_emoji_train():
     entries = [Entry((mark,), mark * 2, "log", dialogue=number) for number, mark in enumerate("👍🎉🙏" * 140)]
-    network = train_association(entries, 600, near_misses=True)
+    network = train_association(entries, 600)
     assert network.replies(network(network.read(["👍", "hello"]))).isfinite().all()

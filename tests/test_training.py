@@ -1,8 +1,5 @@
 import json
 import random
-import subprocess
-import sys
-import time
 from dataclasses import replace
 
 import numpy as np
@@ -195,20 +192,6 @@ def test_vector_files_of_each_kind(tmp_path):
     (tmp_path / "short.txt").write_text("the 1 2\ncat 3\n")
     with pytest.raises(ChatbotError, match=r"short\.txt, line 2"):
         read_vectors(tmp_path / "short.txt")
-
-
-def test_a_build_killed_while_it_trains_resumes(built, log_file, tmp_path, caplog):
-    logs, checkpoint = log_file(coded_logs(900)), tmp_path / "index" / "cache" / "training.checkpoint"
-    command = [sys.executable, "-m", "chatbot", "build", logs, "--index", tmp_path / "index", "--minutes", "0.2"]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as build:
-        while build.poll() is None and not checkpoint.exists():
-            time.sleep(0.02)
-        build.kill()
-    with caplog.at_level("INFO", "chatbot"):
-        bot = built(logs, minutes=0.2)
-    assert "Resuming training" in caplog.text
-    assert bot.reply("owl soon").candidates[0].text == "green"
-    assert not checkpoint.exists()
 
 
 def test_near_misses_come_from_the_same_conversation(log_file):

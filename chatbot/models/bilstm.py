@@ -1,15 +1,18 @@
 """A bidirectional LSTM that is exact for sequences of any length, in one fused call."""
 
 import warnings
+from contextlib import nullcontext
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from chatbot.models.lstm import LSTM
 from chatbot.models.spans import Spans
 
 _LANES = {"cpu": 32, "cuda": 4096}
+_MOST_PADDED = 600  # tokens; from here on the lanes are quicker
 _SHUT = -1e4
 
 
@@ -29,7 +32,7 @@ class BiLSTM(nn.Module):
     def __init__(self, width: int, units: int) -> None:
         super().__init__()
         self.units = units
-        self.lstm = nn.LSTM(width, units, bidirectional=True)
+        self.lstm = LSTM(width, units, bidirectional=True)
         with torch.no_grad():
             for _, _, bias, _ in self.directions():
                 bias[units : 2 * units] += 1  # the forget gate starts open
@@ -41,6 +44,11 @@ class BiLSTM(nn.Module):
 
     def forward(self, tokens: Tensor, spans: Spans) -> Tensor:
         """[tokens, width] → [tokens, 2 × units]"""
+        if self.lstm.serves(tokens) and len(spans) * spans.lengths.max() <= _MOST_PADDED:
+            if len(spans) == 1:
+                return self.lstm.run(tokens[:, None], spans.lengths)[:, 0]
+            states = self.lstm.run(spans.take(tokens, spans.padded()[0].T), spans.lengths)
+            return spans.take(states.flatten(0, 1), spans.positions * len(spans) + spans.owners)
         queued = spans.starts + np.arange(len(spans))
         lane = queued // max(spans.lengths.max() + 1, len(tokens) // _LANES[spans.device.type])
         offset = queued - queued[np.searchsorted(lane, lane)]
@@ -54,7 +62,8 @@ class BiLSTM(nn.Module):
         shut[: 2 * self.units] = _SHUT
         weights = [each for first, *rest in self.directions() for each in (torch.cat([first, shut], 1), *rest)]
         zeros = inputs.new_zeros(2, lanes, self.units)
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # cuDNN would like one weight buffer
+        # cuDNN would like one weight buffer. Catching warnings is not thread-safe, and a GPU has one thread.
+        with warnings.catch_warnings(action="ignore", category=UserWarning) if tokens.is_cuda else nullcontext():
             states, _, _ = torch.lstm(
                 inputs.view(steps, lanes, -1), (zeros, zeros), weights, True, 1, 0.0, self.training, True, False
             )

@@ -30,6 +30,16 @@ class Head(nn.Module):
         self.hidden = nn.Parameter(torch.randn(features, hidden) / math.sqrt(3 * features))
         self.offsets, self.output = nn.Parameter(torch.zeros(hidden)), nn.Parameter(torch.zeros(hidden))
 
+    @torch.no_grad()
+    def extended(self, names: Sequence[str]) -> "Head":
+        """A head that scores as this one does, and can learn to weigh further evidence."""
+        head = Head([*self.names, *names], len(self.output))
+        known = [*range(len(self.names)), *range(len(head.names), len(head.names) + len(self.names))]
+        head.centre[known], head.spread[known] = self.centre, self.spread
+        head.direct.weight[:, known], head.hidden.zero_()[known] = self.direct.weight, self.hidden
+        head.direct.bias[:], head.offsets[:], head.output[:] = self.direct.bias, self.offsets, self.output
+        return head
+
     def features(self, evidence: Evidence) -> np.ndarray:
         """[candidates, features]: each piece of evidence that it knows, and how far that is behind the best."""
         own = np.array([evidence[name] for name in self.names], np.float32).T

@@ -24,6 +24,7 @@ from chatbot.models.formats import upgraded
 from chatbot.models.imn import IMN
 from chatbot.models.infersent import InferSent
 from chatbot.models.judge import Judge
+from chatbot.models.policy import Policy
 from chatbot.models.style import Style
 from chatbot.models.subject import Subject
 from chatbot.models.words import TokenBatch, Words
@@ -32,7 +33,9 @@ from chatbot.text.bags import Bags
 from chatbot.text.folding import needs_multilingual
 
 SPELLING_BUCKETS = 1 << 18
-_ASSOCIATION, _STYLE, _VERIFIER = "association.safetensors", "style.safetensors", "verifier.safetensors"
+_ASSOCIATION, _STYLE = "association.safetensors", "style.safetensors"
+_POLICY, _VERIFIER = "policy.safetensors", "verifier.safetensors"
+_POLICY_SHARE = 0.7  # of the product of a context and a reply; chosen on the development logs
 
 
 def shipped_name(texts: Sequence[str]) -> str:
@@ -63,9 +66,8 @@ class Model:
     judge: Judge
     spelling_rarity: np.ndarray  # from 0 to 1 for each hashed character n-gram, in the training text
     association: Association | None = None  # learnt from one corpus, so none is shipped
-    verifier: IMN | None = (
-        None  # checks that an FAQ entry answers the message; there is one for each shipped word model
-    )
+    verifier: IMN | None = None  # checks that an FAQ entry answers the message; only the shipped word models have one
+    policy: Policy | None = None  # learnt from a bot's logs, where it takes the association network's place
     style: Style | None = None  # learnt from one corpus, to order given candidates
 
     @classmethod
@@ -96,6 +98,8 @@ class Model:
                 model.association = Association.from_weights(load(files[_ASSOCIATION]))
             if _STYLE in files:
                 model.style = Style.from_weights(load(files[_STYLE]))
+            if _POLICY in files:
+                model.policy = Policy.from_weights(load(files[_POLICY]))
             if _VERIFIER in files:
                 model.verifier = IMN(VERIFIER, words.width, words.vocabulary).eval()
                 model.verifier.load_state_dict(load(files[_VERIFIER]))
@@ -113,12 +117,12 @@ class Model:
             "imn.safetensors": _halved(self.imn.state_dict()),
             "infersent.safetensors": _halved(self.infersent.state_dict()),
         }
-        optional = {_ASSOCIATION: self.association, _STYLE: self.style, _VERIFIER: self.verifier}
+        optional = {_ASSOCIATION: self.association, _POLICY: self.policy, _STYLE: self.style, _VERIFIER: self.verifier}
         return files | {name: _halved(network.state_dict()) for name, network in optional.items() if network}
 
     def save(self, folder: Path) -> None:
         files = self.files()
-        for name in {_ASSOCIATION, _STYLE, _VERIFIER, "judge.safetensors"} - files.keys():
+        for name in {_ASSOCIATION, _POLICY, _STYLE, _VERIFIER, "judge.safetensors"} - files.keys():
             (folder / name).unlink(missing_ok=True)  # an earlier model's
         for name, content in files.items():
             write_atomically(folder / name, content)
@@ -135,12 +139,16 @@ class Model:
 
     @property
     def width(self) -> int:
-        """Of the vectors by which a context finds its reply: InferSent's, then the association network's."""
-        return self.words.width + (self.association.width if self.association else 0)
+        """Of the vectors by which a context finds its reply: InferSent's, then the policy's or association's."""
+        return self.words.width + sum(each.width for each in (self.association, self.policy) if each)
 
     def context_vectors(self, texts: Sequence[str], sentences: Tensor, contexts: Sequence[Sequence[int]]) -> Tensor:
         """Unit vectors [contexts, width]. `sentences` are InferSent's for `texts`, and a context lists their rows."""
         towers = self.infersent.contexts(sentences, contexts)
+        if policy := self.policy:
+            return self._blended(
+                towers, policy.contexts(policy.messages(policy.read(texts), sentences.cpu()), contexts)
+            )
         if not (network := self.association):
             return towers
         return self._blended(towers, network.contexts(network(network.read(texts)), contexts))
@@ -148,6 +156,8 @@ class Model:
     def reply_vectors(self, texts: Sequence[str], sentences: Tensor) -> Tensor:
         """Unit vectors [texts, width], in the same space as `context_vectors`."""
         towers = self.infersent.replies(sentences)
+        if policy := self.policy:
+            return self._blended(towers, policy.replies(policy.messages(policy.read(texts), sentences.cpu())))
         if not (network := self.association):
             return towers
         return self._blended(towers, network.replies(network(network.read(texts))))
@@ -156,6 +166,7 @@ class Model:
         """Products of such vectors weigh the two networks as the blend does."""
         blend = self.config.blend
         share = blend.association * SCALE / (blend.association * SCALE + blend.infersent * self.infersent.scale)
+        share = torch.full_like(share, _POLICY_SHARE) if self.policy else share
         return torch.cat([(1 - share).sqrt() * towers, share.sqrt() * associated.to(self.device)], 1)
 
     @property

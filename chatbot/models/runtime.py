@@ -3,6 +3,7 @@
 import ctypes
 import os
 import platform
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -19,15 +20,29 @@ def training_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
+class _Threads(threading.local):
+    """A new thread starts with whatever count another set last, so it cannot trust its own to be the usual one."""
+
+    usual = torch.get_num_threads()
+    own: int | None = None
+
+
+_THREADS = _Threads()
+
+
 @contextmanager
 def threads(count: int) -> Iterator[None]:
     """How many threads share each of this thread's products. On small ones they spend longer meeting than working."""
-    before = torch.get_num_threads()
+    before, current = _THREADS.own, torch.get_num_threads()
+    if before is None and threading.current_thread() is threading.main_thread():
+        _Threads.usual = current
+    _THREADS.own = count
     torch.set_num_threads(count)
     try:
         yield
     finally:
-        torch.set_num_threads(before)
+        _THREADS.own = before
+        torch.set_num_threads(before or _Threads.usual)
 
 
 def release_memory() -> None:

@@ -96,7 +96,8 @@ def _small_talk(query: Query, candidates: Sequence[Candidate]) -> Candidate | No
         evidence = each.evidence
         content = 1.5 * min(evidence["reply length"], 2.5) + 4 * evidence["reply like message"]
         tied = evidence["echoes of another conversation"] + math.log(len(each.entry.context))
-        return evidence["score"] + 10 * evidence["verbatim"] + content - tied
+        fit = _fit(each) + 7 * evidence["same situation"]  # without the prior, which favours stock replies
+        return fit + content - tied
 
     said = {"", *map(plain_form, (*query.given, query.turns[-1]))}
     fresh = [each for each in candidates if each.entry.kind == "log" and plain_form(_served_text(each)) not in said]

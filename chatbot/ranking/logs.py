@@ -4,7 +4,11 @@ from itertools import compress
 
 import numpy as np
 import torch
+from scipy.special import logsumexp
+from torch import Tensor
+from torch.nn.functional import normalize
 
+from chatbot.models.policy import SCALE, WIDTH
 from chatbot.ranking.facts import fact_evidence, shared_facts
 from chatbot.ranking.pool import Pool, foreign, repetition
 from chatbot.ranking.reading import Query
@@ -19,16 +23,18 @@ from chatbot.recall.features import (
     bags_of,
     context_vectors,
     find_subjects,
+    reply_terms,
     vectors_of,
 )
 from chatbot.recall.index import log_keys
+from chatbot.recall.lexical import WHOLE
 from chatbot.recall.retriever import Retriever
 from chatbot.recall.topics import Phrases
 from chatbot.text.bags import look_up
 from chatbot.text.phrases import merge_turns
 
 # All the numbers in this file were chosen on the development logs.
-DENSE, LEXICAL = 52, 32  # entries recalled each way
+DENSE, LEXICAL = 40, 24  # entries recalled each way
 _ON_TOPIC = 300
 _TRANSLATION_GAP = 0.25  # how much nearer an entry in another language must be
 
@@ -66,6 +72,9 @@ def recall_logs(retriever: Retriever, query: Query) -> Pool | None:
     }
     pool = Pool("log", query.turns, entries, [(entry.reply,) for entry in entries], agreement=agreement)
     alike = 3 * like[REPLY, CONTEXT] + 10 * like[CONTEXT, CONTEXT] + 5 * like[ASKED, ASKED]
+    said_before = np.log(index.counts.of(reply_terms(features))[WHOLE].clip(1))
+    if model.policy:
+        pool = _with_policy(pool, normalize(vectors[:, CONTEXT:, -WIDTH:], dim=2), own[CONTEXT, -WIDTH:], said_before)
     return pool.adding({
         "recall": (torch.from_numpy(log_keys(vectors)) @ key).numpy(),
         "follows": like[REPLY, CONTEXT],
@@ -89,4 +98,18 @@ def recall_logs(retriever: Retriever, query: Query) -> Pool | None:
         **repetition(query, entries),
         **pool.consensus("likely replies agree", 15 * like[REPLY, CONTEXT]),
         **pool.consensus("like situations agree", alike),
+    })  # fmt: skip
+
+
+def _with_policy(pool: Pool, stored: Tensor, context: Tensor, said_before: np.ndarray) -> Pool:
+    """`stored` has the policy's vectors of each entry's context and reply."""
+    situation, follows = (stored @ normalize(context, dim=0)).numpy().T
+    # The policy tells how much likelier the context makes a reply, so its chance also needs how common it is.
+    chance = SCALE * follows + said_before
+    return pool.adding({
+        "policy": SCALE * follows,
+        "times said": said_before,
+        "policy's chance": chance - logsumexp(chance),
+        "policy's situation": situation,
+        **pool.consensus("policy agrees", SCALE * follows),
     })  # fmt: skip

@@ -1,7 +1,7 @@
 """The ranker: read, recall, rerank, judge, act."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 from chatbot.models import runtime
@@ -10,24 +10,25 @@ from chatbot.ranking.faq import recall_faq
 from chatbot.ranking.judging import judge
 from chatbot.ranking.logs import recall_logs
 from chatbot.ranking.pool import Pool
-from chatbot.ranking.reading import Query, encode_ahead, read
-from chatbot.ranking.reranking import rerank, shortlist
+from chatbot.ranking.reading import Query
+from chatbot.ranking.reranking import rerank
+from chatbot.ranking.shortlisting import shortlist
 from chatbot.recall.retriever import Retriever
 from chatbot.records import Reply
 from chatbot.store.state import Settings
 
+_SMALL_TALK_SHORTLIST = 24  # an open bot never repeats itself, so it needs more to choose from
+
 
 @runtime.threads(1)
-def respond(retriever: Retriever, history: Sequence[str], settings: Settings) -> Reply:
-    """`history` alternates between the speakers and ends with the visitor's message."""
+def respond(retriever: Retriever, query: Query, settings: Settings) -> Reply:
+    """`query` comes from `reading.read`, which is apart so that many visitors' turns can be encoded side by side."""
     model, laps, times = retriever.model, _laps(), {}
+    size = _SMALL_TALK_SHORTLIST if settings.style == "open" else None
     next(laps)
-    query = read(retriever, history)
-    encode_ahead(retriever, [query])
-    times["read"] = next(laps)
     pools = recall(retriever, query)
     times["recall"] = next(laps)
-    pools = [rerank(retriever.cache, shortlist(model.judge, pool, query.turns)) for pool in pools]
+    pools = [rerank(retriever.cache, shortlist(model.judge, pool, query.turns, size)) for pool in pools]
     times["rerank"] = next(laps)
     verdicts = [judge(model, pool) for pool in pools]
     times["judge"] = next(laps)
@@ -36,7 +37,7 @@ def respond(retriever: Retriever, history: Sequence[str], settings: Settings) ->
 
 def recall(retriever: Retriever, query: Query) -> list[Pool]:
     """A pool from the FAQ for each question, and one from the logs."""
-    pools = [recall_faq(retriever, query, question) for question in query.questions]
+    pools = [recall_faq(retriever, query, question) for question in query.questions if "faq" in retriever.indexes]
     if "log" in retriever.indexes:
         pools.append(recall_logs(retriever, query))
     return [pool for pool in pools if pool]

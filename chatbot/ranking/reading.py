@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from chatbot import limits
+from chatbot.models import runtime
 from chatbot.models.lexicon import Act, lexicon
 from chatbot.recall.retriever import Retriever
 from chatbot.text.choices import picked
@@ -55,6 +56,7 @@ class Query:
 
 
 def read(retriever: Retriever, history: Sequence[str]) -> Query:
+    """`history` alternates between the speakers and ends with the visitor's message."""
     whole = _with_picks(history)
     turns = whole[-limits.CONTEXT_TURNS :]
     acts = lexicon().acts(turns[::-2][: _TOPIC_TURNS + 1])  # the visitor's, latest first
@@ -71,12 +73,13 @@ def read(retriever: Retriever, history: Sequence[str]) -> Query:
     return Query(turns, whole[-2::-2], on_topic, acts[0], "zh" if is_chinese(telling) else "en", questions, turned_down)
 
 
+@runtime.threads(1)
 def encode_ahead(retriever: Retriever, queries: Sequence[Query]) -> None:
     """Encode each text once, side by side. The later stages find the results in the cache."""
     questions = [question for query in queries for question in query.questions]
-    if retriever.reader:
+    if reader := retriever.reader:
         for question in questions:
-            retriever.reader.begin(question.text)
+            reader.begin(question.text)
     retriever.cache.encodings("faq", [turn for question in questions for turn in question.turns])
     if "log" in retriever.indexes:
         retriever.cache.encodings("log", [turn for query in queries for turn in query.turns])

@@ -2,7 +2,8 @@
 
 import logging
 import sqlite3
-from collections.abc import Callable, Iterable, Sequence
+import threading
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
@@ -15,7 +16,7 @@ from cachetools import LRUCache
 from chatbot.models.model import Model
 from chatbot.models.reader import Reader
 from chatbot.recall.encodings import Encoding, encode_texts
-from chatbot.recall.features import Features, make_features, texts_read
+from chatbot.recall.features import Features, make_features, texts_matched, texts_read
 from chatbot.records import KINDS, Entry, Kind, Progress, chunks, digest
 from chatbot.text.phrases import PHRASE
 from chatbot.text.segmenting import strip_closing_marks
@@ -23,6 +24,7 @@ from chatbot.text.segmenting import strip_closing_marks
 log = logging.getLogger(__name__)
 
 Table = Literal["encodings", "features", "readings"]
+Encodings = Mapping[tuple[Kind, str], Encoding]
 _TABLES: tuple[Table, ...] = ("encodings", "features", "readings")
 _RECENT_TEXTS = 4_000
 _BATCH = 256
@@ -39,29 +41,36 @@ def _unpack(blob: bytes) -> list[np.ndarray]:
 
 
 class Cache:
-    """Not thread-safe. With no path it lives in memory."""
+    """With no path it lives in memory. Threads may ask for `encodings` at any time, and for the rest in turn."""
 
     def __init__(self, model: Model, path: Path | None = None) -> None:
         self.model, self._path = model, path
         self._connection: sqlite3.Connection | None = None
+        self._lock = threading.RLock()
         self._recent: LRUCache[tuple[Kind, str], Encoding] = LRUCache(_RECENT_TEXTS)
 
-    def close(self) -> None:
-        if self._connection:
-            self._connection.close()
-        self._connection = None
+    def remember(self, encodings: Encodings) -> None:
+        """Take over encodings that this model made, or one that differs only in its policy and judge."""
+        self._recent = LRUCache(len(encodings) + _RECENT_TEXTS)
+        self._recent.update(encodings)
 
-    def encodings(self, kind: Kind, texts: Sequence[str], *, keep: bool = False) -> list[Encoding]:
-        """Only with `keep` is anything written to disk, so visitors' words never are."""
-        found = {text: self._recent[kind, text] for text in texts if (kind, text) in self._recent and not keep}
+    def close(self) -> None:
+        with self._lock:
+            if self._connection:
+                self._connection.close()
+            self._connection = None
+
+    def encodings(self, kind: Kind, texts: Sequence[str]) -> list[Encoding]:
+        """Nothing is written to disk, so visitors' words never are."""
+        with self._lock:
+            found = {text: self._recent[kind, text] for text in texts if (kind, text) in self._recent}
         keys = {digest(kind, text): text for text in texts if text not in found}
         found |= {keys[key]: Encoding(*_unpack(blob)) for key, blob in self._read("encodings", list(keys))}
-        for chunk in chunks([text for text in keys.values() if text not in found], _BATCH):
+        # The word model reads texts of one length together.
+        for chunk in chunks(sorted((text for text in keys.values() if text not in found), key=len), _BATCH):
             found.update(zip(chunk, encode_texts(self.model, kind, chunk), strict=True))
-            if keep:
-                self._write("encodings", [(digest(kind, text), _pack(found[text])) for text in chunk])
-        if not keep:
-            self._recent.update({(kind, text): encoding for text, encoding in found.items()})
+        with self._lock:
+            self._recent.update({(kind, text): found[text] for text in keys.values()})
         return [found[text] for text in texts]
 
     def stored(self, digests: Sequence[int]) -> dict[int, Features]:
@@ -74,7 +83,9 @@ class Cache:
             for chunk in chunks([key for key in entries if key not in found and entries[key].kind == kind], _BATCH):
                 missing = [entries[key] for key in chunk]
                 texts = list(dict.fromkeys(text for entry in missing for text in texts_read(entry)))
-                encodings = dict(zip(texts, self.encodings(kind, texts, keep=True), strict=True))
+                encodings = dict(zip(texts, self.encodings(kind, texts), strict=True))
+                matched = {text for entry in missing for text in texts_matched(entry)}
+                self._write("encodings", [(digest(kind, text), _pack(encodings[text])) for text in matched])
                 found.update(zip(chunk, make_features(self.model, missing, encodings), strict=True))
                 self._write("features", [(key, _pack(found[key])) for key in chunk])
         return found
@@ -112,7 +123,8 @@ class Cache:
             for table in ("readings", "features"):
                 self._run(f"DELETE FROM {table} WHERE key = ?", many=[(key,) for key in chunk])
         if gone:
-            self._recent.clear()
+            with self._lock:
+                self._recent.clear()
             self._run("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def _read(self, table: Table, keys: Sequence[int]) -> list[tuple[int, bytes]]:
@@ -125,7 +137,7 @@ class Cache:
     def _run(self, sql: str, values: Sequence[Any] = (), many: Iterable[Sequence[Any]] | None = None) -> list[Any]:
         """A cache that cannot be read or written costs time, never an answer."""
         try:
-            with self._connect() as connection:
+            with self._lock, self._connect() as connection:
                 return (
                     connection.execute(sql, values) if many is None else connection.executemany(sql, many)
                 ).fetchall()

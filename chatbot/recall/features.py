@@ -43,6 +43,11 @@ def texts_read(entry: Entry) -> tuple[str, ...]:
     return *entry.context, entry.reply
 
 
+def texts_matched(entry: Entry) -> tuple[str, ...]:
+    """Those that IMN may read. Only their encodings are kept."""
+    return texts_read(entry) if entry.kind == "faq" else (entry.reply,)
+
+
 def unit_vectors(vectors: np.ndarray) -> Tensor:
     return normalize(torch.from_numpy(vectors.astype(np.float32)), dim=-1)
 
@@ -50,6 +55,11 @@ def unit_vectors(vectors: np.ndarray) -> Tensor:
 def vectors_of(logged: Sequence[Features]) -> Tensor:
     """[entries, 5, width]"""
     return unit_vectors(np.stack([each.vectors for each in logged]))
+
+
+def reply_terms(logged: Sequence[Features]) -> np.ndarray:
+    """A hash of each whole reply."""
+    return np.array([each.texts[-1] for each in logged]).astype(np.uint32)
 
 
 def bags_of(features: Sequence[Features]) -> Bags:
@@ -114,7 +124,7 @@ def make_features(model: Model, entries: Sequence[Entry], encodings: Mapping[str
     named = find_subjects(known, contexts, replies).split()
     return [
         Features(
-            keys[own],
+            keys[own[-1:]],
             rounded,
             *subject,
             merge_turns([known[turn].phrases for turn in own[:-1]], CONTEXT_PHRASES),

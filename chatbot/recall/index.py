@@ -14,8 +14,8 @@ from torch.nn.functional import normalize
 from chatbot.files import replacing
 from chatbot.models.lexicon import lexicon
 from chatbot.recall.dense import DenseIndex, list_count, sample_size
-from chatbot.recall.features import ASKED, CONTEXT, REPLY, Features, bags_of, unit_vectors, vectors_of
-from chatbot.recall.lexical import Postings, TermCounts, rarity
+from chatbot.recall.features import ASKED, CONTEXT, REPLY, Features, bags_of, reply_terms, unit_vectors, vectors_of
+from chatbot.recall.lexical import WHOLE, Postings, TermCounts, rarity
 from chatbot.recall.topics import Phrases, count_phrases
 from chatbot.records import Kind, Progress, chunks
 from chatbot.text.bags import Bags
@@ -116,6 +116,7 @@ class Index:
             self.dense.add(rows[part], _keys(self.kind, features))
             if self.kind == "log":
                 count_phrases(self.counts, [each.context for each in features], [each.reply for each in features])
+                self.counts.add(WHOLE, reply_terms(features))
             progress("Indexing", number + 1, 2 * len(parts))
         added = []
         for number, part in enumerate(parts):

@@ -10,8 +10,8 @@ from chatbot.text.bags import Bags
 _POSTINGS_READ = 30_000
 
 # Columns of `TermCounts.counts`: entries with the term in their last turn or reply, in their reply,
-# in both their context and their reply, and written there as a name or number.
-USED, REPLIED, ECHOED, MARKED = range(4)
+# in both their context and their reply, written there as a name or number, and with the term as their whole reply.
+USED, REPLIED, ECHOED, MARKED, WHOLE = range(5)
 
 
 def rarity(counts: np.ndarray, total: int) -> np.ndarray:
@@ -21,11 +21,11 @@ def rarity(counts: np.ndarray, total: int) -> np.ndarray:
 
 @dataclass
 class TermCounts:
-    counts: np.ndarray  # [buckets + 1, 4]; the last row counts the entries
+    counts: np.ndarray  # [buckets + 1, 5]; the last row counts the entries
 
     @classmethod
     def empty(cls, entries: int) -> Self:
-        return cls(np.zeros((2 ** int(np.clip(np.log2(entries + 1) + 6, 15, 21)) + 1, 4), np.int32))
+        return cls(np.zeros((2 ** int(np.clip(np.log2(entries + 1) + 6, 15, 21)) + 1, 5), np.int32))
 
     @property
     def entries(self) -> int:
@@ -36,7 +36,7 @@ class TermCounts:
         self.counts[buckets, column] += counts.astype(np.int32)
 
     def of(self, terms: np.ndarray) -> np.ndarray:
-        """[4, terms]"""
+        """[5, terms]"""
         return self.counts.take(terms & np.uint32(len(self.counts) - 2), 0).T.astype(np.float32, order="C")
 
     def rarity(self, counts: np.ndarray) -> np.ndarray:

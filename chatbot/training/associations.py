@@ -26,16 +26,15 @@ _RATE, _DROPOUT = 1e-2, 0.25
 Network = TypeVar("Network", bound=Association)
 
 
-def train_association(entries: Sequence[Entry], seconds: float, *, near_misses: bool) -> Association:
-    return _trained(Association, entries, _STEPS, seconds, near_misses)
+def train_association(entries: Sequence[Entry], seconds: float) -> Association:
+    return _trained(Association, entries, _STEPS, seconds)
 
 
 def train_style(entries: Sequence[Entry], seconds: float) -> Style:
-    """The same conversation's other replies share its speakers' habits, so they never count as wrong ones."""
-    return _trained(Style, entries, _STYLE_STEPS, seconds, near_misses=False)
+    return _trained(Style, entries, _STYLE_STEPS, seconds)
 
 
-def _trained(kind: type[Network], entries: Sequence[Entry], steps: int, seconds: float, near_misses: bool) -> Network:
+def _trained(kind: type[Network], entries: Sequence[Entry], steps: int, seconds: float) -> Network:
     rng = random.Random(0)
     entries = entries[:_MOST_ENTRIES]
     texts = texts_of(entries)
@@ -58,7 +57,7 @@ def _trained(kind: type[Network], entries: Sequence[Entry], steps: int, seconds:
         contexts = network.contexts(messages, [[number[turn] for turn in entry.context[-TURNS:]] for entry in batch])
         replies = np.array([number[entry.reply] for entry in batch])
         logits = SCALE * contexts @ network.replies(messages.index_select(0, torch.from_numpy(replies))).T
-        return contrast(logits, torch.from_numpy(unfair_replies(batch, replies, near_misses=near_misses)))
+        return contrast(logits, torch.from_numpy(unfair_replies(batch, replies)))
 
     descend(network, torch.optim.AdamW(groups, _RATE, fused=True), loss, steps, seconds)
     return network

@@ -12,7 +12,7 @@ from chatbot.models.words import Tokens, Words
 from chatbot.records import Entry, by_reply, chunks, digest
 
 _LONGEST_RUN = 24  # entries of one dialogue that stay together
-_MOST_HELD, _HELD_SHARE = 1_700, 0.18  # as many as the judge is fitted on in a minute
+_MOST_HELD, _HELD_SHARE = 1_200, 0.18  # as many as the judge is fitted on in half a minute
 _CACHE_BYTES = 5 << 29
 _VAST = 1_000_000  # texts: so few of them would fit that an eighth of the memory serves as well
 

@@ -9,7 +9,8 @@ from chatbot.models import runtime
 from chatbot.ranking.faq import recall_faq
 from chatbot.ranking.judging import judge
 from chatbot.ranking.reading import read
-from chatbot.ranking.reranking import rerank, shortlist
+from chatbot.ranking.reranking import rerank
+from chatbot.ranking.shortlisting import shortlist
 from chatbot.recall.features import unit_vectors
 from chatbot.recall.retriever import Retriever
 from chatbot.records import Entry, Progress, by_reply

@@ -13,7 +13,7 @@ from chatbot.models import runtime
 from chatbot.models.judge import Head, Judge
 from chatbot.ranking.judging import TRUSTED_PLACES, head_name, order
 from chatbot.ranking.pool import Pool
-from chatbot.ranking.reranking import shortlist
+from chatbot.ranking.shortlisting import shortlist
 from chatbot.training.descent import descend
 from chatbot.training.labels import LabelledPool
 
@@ -37,20 +37,17 @@ def fit_judge(
 ) -> None:
     """Heads that the judge has are adapted, and change only as far as every fifth run of pools shows a gain.
 
-    New heads weigh all the evidence but the `ignored`.
+    They weigh all the evidence but the `ignored`.
     """
     pools, checked = [each.pool for each in labelled], torch.arange(len(labelled)) // 10 % 5 == 0
 
     def fit(name: str, loss: Loss, places: int | None = None) -> Head:
-        new = name not in judge
-        if new:
-            names = [each for each in pools[0].evidence if each not in (*_NOT_WEIGHED, *ignored)]
-            judge[name] = Head(names, HIDDEN.get(name, 0))
-        head = judge.head(name)
+        known = judge.head(name).names if name in judge else []
+        names = [each for each in pools[0].evidence if each not in (*known, *_NOT_WEIGHED, *ignored)]
+        head = judge[name] = judge.head(name).extended(names) if known else Head(names, HIDDEN.get(name, 0))
         features = [head.features(pool.evidence)[:places] for pool in pools]
-        if new:
-            head.centre.copy_(torch.from_numpy((rows := np.concatenate(features)).mean(0)))
-            head.spread.copy_(torch.from_numpy(rows.std(0) + 0.05))
+        rows, new = torch.from_numpy(np.concatenate(features)), torch.tensor([each in names for each in head.names] * 2)
+        head.centre[new], head.spread[new] = rows.mean(0)[new], rows.std(0)[new] + 0.05
         _fit_head(head, _pad(features), loss, checked, PULL[pools[0].kind], pools[0].kind == "faq")
         return head
 

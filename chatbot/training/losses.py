@@ -24,7 +24,7 @@ def dialogue_loss(model: Model, cache: TokenCache, entries: Sequence[Entry], pla
     words = TokenBatch.of(cache.read(list(number)), model.device)
     contexts = [[number[turn] for turn in entry.context] for entry in entries]
     replies = np.array([number[entry.reply] for entry in entries])
-    unfair = words.spans.tensor(unfair_replies(entries, replies, near_misses=plan.near_misses))
+    unfair = words.spans.tensor(unfair_replies(entries, replies))
 
     infersent, sentences = model.infersent, model.infersent(words)
     products = infersent.contexts(sentences, contexts) @ infersent.replies(words.spans.take(sentences, replies)).T
@@ -43,10 +43,10 @@ def paraphrase_loss(model: Model, cache: TokenCache, pairs: Sequence[Sequence[st
     return contrast(logits, own) + _drift(model, words, sentences)
 
 
-def unfair_replies(entries: Sequence[Entry], replies: np.ndarray, *, near_misses: bool) -> np.ndarray:
-    """[entries, entries]: which replies cannot serve as wrong ones. A copy of the right one never can."""
+def unfair_replies(entries: Sequence[Entry], replies: np.ndarray) -> np.ndarray:
+    """[entries, entries]: which replies cannot serve as wrong ones: those of the same dialogue, and copies."""
     dialogues = np.array([entry.dialogue for entry in entries])
-    return (dialogues[:, None] == dialogues) & (not near_misses) | (replies[:, None] == replies)
+    return (dialogues[:, None] == dialogues) | (replies[:, None] == replies)
 
 
 def contrast(logits: Tensor, unfair: Tensor) -> Tensor:

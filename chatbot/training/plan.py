@@ -23,7 +23,6 @@ class Plan:
     validations: int = 8
     subject_steps: int = 120
     association_share: float = 0.15  # of the minutes, at most
-    near_misses: bool = False  # other replies of the same conversation count as wrong ones
 
     @classmethod
     def paper(cls, minutes: float) -> Self:

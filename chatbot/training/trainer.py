@@ -94,7 +94,7 @@ class _Trainer:
             train_subject(self.model, self.cache, [corpus], plan.subject_steps, 60 * plan.minutes * _SUBJECT_SHARE)
         if plan.association_share and self.valid and len(material.dialogues) >= LEAST_ENTRIES:
             seconds = 60 * plan.minutes * plan.association_share
-            self.model.association = train_association(material.dialogues, seconds, near_misses=plan.near_misses)
+            self.model.association = train_association(material.dialogues, seconds)
         rng = random.Random(state.step)
         dialogues = dialogue_batches(material.dialogues, plan.batch, rng)
         paraphrases = paraphrase_batches(material.faqs, plan.imn_contexts, rng)

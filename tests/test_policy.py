@@ -1,0 +1,75 @@
+import random
+
+import numpy as np
+import pytest
+import torch
+
+from chatbot.models.bilstm import BiLSTM
+from chatbot.models.policy import WIDTH, Policy
+from chatbot.models.spans import Spans
+
+SLOTS = {"day": "On which day?", "guests": "For how many guests?", "name": "In what name?"}
+VALUES = {
+    "day": ["on Monday", "on Friday", "tomorrow", "next Sunday"],
+    "guests": ["for two people", "for six of us", "for ten guests", "for four people"],
+    "name": ["under the name Lee", "my name is Kim", "the name is Roy", "my name is Ana"],
+}
+DONE = "Our host will ring you."
+
+
+def booking(rng):
+    """The agent asks, in a fixed order, for whatever the visitor has not yet said."""
+    told = rng.sample(list(SLOTS), rng.randint(0, 2))
+    opening = rng.choice(["I need a table", "can I book", "a reservation please", "hi, a table"])
+    turns = [" ".join([opening, *(rng.choice(VALUES[slot]) for slot in told)])]
+    for slot in [each for each in SLOTS if each not in told]:
+        turns += [SLOTS[slot], rng.choice(VALUES[slot]) + rng.choice(["", " please", " I think", ", thanks"])]
+    return [*turns, DONE]
+
+
+def test_a_bot_learns_to_ask_for_what_the_conversation_still_lacks(built, log_file):
+    rng = random.Random(0)
+    logs = log_file([booking(rng) for _ in range(420)])
+    histories = {
+        ("we would like a table on Tuesday",): SLOTS["guests"],
+        ("table wanted, my name is Sam", SLOTS["day"], "on Thursday"): SLOTS["guests"],
+        ("table wanted for three people", SLOTS["day"], "on Thursday"): SLOTS["name"],
+        ("table wanted, my name is Sam", SLOTS["day"], "on Thursday", SLOTS["guests"], "for five people"): DONE,
+        ("table wanted", SLOTS["day"], "on Thursday", SLOTS["guests"], "for five people"): SLOTS["name"],
+    }
+    bot = built(logs, trusted=True)
+    assert "held-out MRR" in bot.report.adaptation
+    assert {history: bot.answer(history).text for history in histories} == histories
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_contexts_that_share_a_lane_get_the_vectors_that_they_get_alone(seed):
+    torch.manual_seed(seed)
+    policy, rng = Policy(torch.arange(3), torch.ones(3), torch.zeros(4), torch.ones(4)).eval(), random.Random(seed)
+    torch.nn.init.normal_(policy.speaker)
+    dialogues = [rng.choices(range(9), k=rng.randint(1, 8)) for _ in range(4)]
+    contexts = [turns[:end] for turns in dialogues for end in range(1, len(turns) + 1, rng.randint(1, 2))]
+    messages = torch.randn(9, WIDTH)
+    alone = torch.cat([policy.contexts(messages, [context]) for context in contexts])
+    with torch.no_grad():
+        assert torch.allclose(policy.contexts(messages, contexts), alone, atol=1e-5)
+
+
+@pytest.mark.parametrize("lengths", [[7], [3, 9, 1, 4]])
+def test_a_served_lstm_agrees_with_torch_and_follows_its_weights(lengths):
+    torch.manual_seed(0)
+    layer, spans, tokens = BiLSTM(5, 6).eval(), Spans(lengths), torch.randn(sum(lengths), 5)
+
+    def error():
+        expected = layer(tokens, spans).detach()
+        with torch.no_grad():
+            assert layer.lstm.serves(tokens)
+            return np.abs((layer(tokens, spans) - expected).numpy()).max()
+
+    assert error() < 1e-5
+    layer.load_state_dict(BiLSTM(5, 6).state_dict())
+    assert error() < 1e-5
+    layer.train()(tokens, spans).sum().backward()
+    torch.optim.SGD(layer.parameters(), 0.1).step()
+    layer.eval()
+    assert error() < 1e-5
