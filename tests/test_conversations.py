@@ -1,5 +1,7 @@
 """How the bot answers, with the shipped weights."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from chatbot import ChatbotError, starter
@@ -186,13 +188,14 @@ def test_a_history_gets_the_same_answer_live_and_in_a_batch(built, faq_file, log
     assert [reply.confidence for reply in batch] == pytest.approx([reply.confidence for reply in live], abs=0.01)
 
 
-def test_reranking_in_two_halves_gives_the_same_scores(built, log_file, monkeypatch):
-    bot, scores = built(log_file(RENTALS)), []
-    for split_from in (0, 10**9):
-        monkeypatch.setattr("chatbot.ranking.reranking._SPLIT_FROM", split_from)
-        scores.append({each.text: each.evidence["IMN"] for each in bot.answer(RENTALS[0][:3]).candidates})
-    assert len(scores[0]) == 3
-    assert scores[0] == pytest.approx(scores[1], abs=1e-5)
+def test_visitors_side_by_side_get_the_answers_that_they_get_alone(built, faq_file, log_file):
+    bot = built(faq_file(SHIPPING), log_file(RENTALS))
+    talks = [[f"I want a {thing} for {days} days", "how much?"] for thing in ("kayak", "tent") for days in range(2, 8)]
+    with ThreadPoolExecutor(6) as visitors:
+        together = list(visitors.map(lambda talk: [bot.reply(text, talk[0]).message for text in talk], talks))
+    with type(bot).open(bot.index) as fresh:
+        assert together == [[fresh.reply(text, talk[0], "alone").message for text in talk] for talk in talks]
+    assert together[0][1] != together[-1][1]
 
 
 def test_the_explanation_covers_the_history(built, log_file):
