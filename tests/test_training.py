@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 from gensim.models import KeyedVectors
+from torch.optim.optimizer import register_optimizer_step_pre_hook
 
 from chatbot import Bot, ChatbotError
 from chatbot.groups import derive_groups
@@ -130,8 +131,19 @@ def test_an_encoder_learns_inference_that_it_cannot_do_untrained():
     ]
     classifier = Classifier(make_encoder("bilstm-max", words.width, 8), TokenCache(words))
     before, untrained = classifier.accuracy(pairs[:90]), classifier.encode(["no cat"]).detach()
-    assert before < 0.6 < 0.95 < train_inference(classifier, pairs[90:], pairs[:90], 5, no_progress)
+    assert before < 0.6 < 0.95 < train_inference(classifier, pairs[90:], pairs[:90], 5, no_progress).accuracy
     assert not torch.allclose(classifier.encode(["no cat"]), untrained, atol=0.01)
+
+
+def test_inference_keeps_the_papers_schedule():
+    words, rates = ClassicWords(["a"], torch.ones(1, 4).numpy()), []
+    pairs = [Inference("a", "a", label) for label in range(3)] * 43  # no epoch can beat the first; two batches and one
+    classifier = Classifier(make_encoder("bilstm-max", words.width, 2), TokenCache(words))
+    with register_optimizer_step_pre_hook(lambda optimiser, *_: rates.append(optimiser.param_groups[0]["lr"])):
+        trained = train_inference(classifier, pairs, pairs, 5, no_progress)
+    epochs = [0.1, *(0.099 * (0.99 / 5) ** failed for failed in range(6))]  # the next would be under 1e-5
+    assert rates == pytest.approx([rate for rate in epochs for _ in range(2)])
+    assert trained.seen == 7 * 128
 
 
 def test_train_and_build_hold_out_the_same_conversations(log_file, tmp_path, monkeypatch):

@@ -18,8 +18,12 @@ def descend(
     steps: int,
     seconds: float = math.inf,
     validate: Callable[[], float] | None = None,
+    schedule: Callable[[float], float] = lambda done: 1 - done,
 ) -> None:
-    """Train in place, at a rate that falls to zero. With a validation loss, keep the best weights, even the first."""
+    """Train in place. With a validation loss, keep the best weights, even the first.
+
+    `schedule` turns the share of the work that is done into a share of the optimiser's rate.
+    """
     began, rates = time.monotonic(), [group["lr"] for group in optimiser.param_groups]
     best, best_weights = math.inf, network.state_dict()
     for step in range(steps + 1):
@@ -32,7 +36,7 @@ def descend(
         if done >= 1:
             break
         for group, rate in zip(optimiser.param_groups, rates, strict=True):
-            group["lr"] = rate * (1 - done)
+            group["lr"] = rate * schedule(done)
         network.train()
         optimiser.zero_grad()
         loss().backward()

@@ -108,11 +108,16 @@ def _inference(job: Job, progress: Progress) -> tuple[Model, str]:
     random.Random(0).shuffle(pairs)
     held = len(pairs) // 20 + 1
     pairs, valid = (pairs, read_inference(job.valid)) if job.valid else (pairs[held:], pairs[:held])
+    if len(pairs) < 2:
+        raise ChatbotError("Training needs at least two labelled pairs besides those that validate. Add more.")
     model = _starting_model(job, list(dict.fromkeys(text for pair in pairs for text in pair[:2])), fresh=True)
-    accuracy = train_inference(
+    accuracy, seen = train_inference(
         Classifier(model.infersent.encoder, TokenCache(model.words)), pairs, valid, job.minutes, progress
     )
-    return model, f"Trained the encoder on {len(pairs):,} pairs. Validation accuracy on {len(valid):,}: {accuracy:.3f}."
+    return model, (
+        f"Trained the encoder on {len(pairs):,} pairs, in {seen / len(pairs):.1f} passes. "
+        f"Validation accuracy on {len(valid):,}: {accuracy:.3f}."
+    )
 
 
 def _starting_model(job: Job, texts: list[str], fresh: bool = False) -> Model:

@@ -5,6 +5,7 @@ import logging
 import random
 import time
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -14,6 +15,7 @@ from chatbot.models.encoders import Encoder
 from chatbot.models.words import TokenBatch
 from chatbot.records import Progress, chunks
 from chatbot.sources.inference import LABELS, Inference
+from chatbot.training.descent import descend
 from chatbot.training.examples import TokenCache
 
 log = logging.getLogger(__name__)
@@ -45,37 +47,49 @@ class Classifier(nn.Module):
         return sum(guess == pair.label for guess, pair in zip(guesses, pairs, strict=True)) / len(pairs)
 
 
+class Trained(NamedTuple):
+    accuracy: float  # of the best epoch, on the validation pairs
+    seen: int  # pairs, each as often as it was read
+
+
 def train_inference(
     classifier: Classifier, pairs: Sequence[Inference], valid: Sequence[Inference], minutes: float, progress: Progress
-) -> float:
-    """Train in place, keep the best epoch, and return its validation accuracy."""
-    device, began = runtime.training_device(), time.monotonic()
+) -> Trained:
+    """Train in place, and keep the best epoch."""
+    device, began, seconds = runtime.training_device(), time.monotonic(), 60 * minutes
     classifier.to(device)
     optimiser = torch.optim.SGD(classifier.parameters(), _RATE)
-    rate, best, best_weights, rng = _RATE, -1.0, classifier.state_dict(), random.Random(1234)
+    rate, seen, best, best_weights, rng = _RATE, 0, -1.0, classifier.state_dict(), random.Random(1234)
+
+    def clip(*_: object) -> None:
+        nn.utils.clip_grad_norm_(classifier.parameters(), _MAX_NORM)
+
+    def left() -> float:
+        return max(1 - (time.monotonic() - began) / seconds, 1e-9)
+
+    def loss() -> Tensor:
+        nonlocal seen
+        seen += len(batch := batches.pop())
+        progress("Training", 100 * max(1 - left(), seen / len(pairs) / _EPOCHS), 100)
+        labels = torch.tensor([pair.label for pair in batch], device=device)
+        with runtime.low_precision(device):
+            return nn.functional.cross_entropy(classifier(batch), labels)
+
+    optimiser.register_step_pre_hook(clip)
     for epoch in range(_EPOCHS):
-        classifier.train()
-        for batch in chunks(rng.sample(pairs, len(pairs)), _BATCH):
-            if (done := (time.monotonic() - began) / (60 * minutes)) >= 1 or len(batch) == 1:  # one has no variance
-                break
-            progress("Training", 100 * max(done, epoch / _EPOCHS), 100)
-            labels = torch.tensor([pair.label for pair in batch], device=device)
-            # A run that the clock will cut short must still settle.
-            optimiser.param_groups[0]["lr"] = rate * min(1, 2 * (1 - done))
-            optimiser.zero_grad()
-            with runtime.low_precision(device):
-                loss = nn.functional.cross_entropy(classifier(batch), labels)
-            loss.backward()
-            nn.utils.clip_grad_norm_(classifier.parameters(), _MAX_NORM)
-            optimiser.step()
+        # A batch of one has no variance.
+        batches = [each for each in chunks(rng.sample(pairs, len(pairs)), _BATCH) if len(each) > 1]
+        optimiser.param_groups[0]["lr"] = rate
+        # The rate is level, but a run that the clock will cut short must still settle.
+        descend(classifier, optimiser, loss, len(batches), seconds * left(), schedule=lambda _: min(1, 2 * left()))
         accuracy = classifier.accuracy(valid)
         runtime.release_memory()
         log.info("Epoch %d: validation accuracy %.3f.", epoch + 1, accuracy)
         rate *= _DECAY if accuracy > best else _DECAY / _SHRINK
         if accuracy > best:
             best, best_weights = accuracy, copy.deepcopy(classifier.state_dict())
-        if rate < _LEAST_RATE or done >= 1:
+        if rate < _LEAST_RATE or time.monotonic() - began >= seconds:
             break
     classifier.load_state_dict(best_weights)
     classifier.eval()
-    return best
+    return Trained(best, seen)
