@@ -4,17 +4,17 @@ import hashlib
 import json
 import shlex
 import shutil
-from dataclasses import replace
 from importlib.metadata import version
 
 import numpy as np
 import pytest
-import torch
 from scipy import stats
 
 from chatbot.evaluation.intervals import bootstrapped, paired_difference
 from chatbot.models.config import SHIPPED
+from chatbot.models.judge import Head
 from chatbot.models.model import Model
+from chatbot.ranking.selection import HEAD
 
 MARKUP = "<script>alert(1)</script>\x1b[2J"
 TOPICS = ["kayak", "printer", "password", "invoice", "tent", "wifi", "refund", "battery"]
@@ -34,12 +34,11 @@ def benchmark(tmp_path):
 
 @pytest.fixture(scope="module")
 def contrary(tmp_path_factory):
-    """The shipped model with its reply tower scrambled, and no other score to make up for that."""
+    """The shipped model with a judge that shuns shared spellings."""
     model = Model.load(SHIPPED / "english")
-    torch.manual_seed(0)
-    torch.nn.init.normal_(model.infersent.reply_head[-1].weight, std=10)
-    blend = replace(model.config.blend, lexical=0, imn=0)
-    replace(model, config=replace(model.config, blend=blend)).save(folder := tmp_path_factory.mktemp("contrary"))
+    model.judge[HEAD] = head = Head(["lexical"], hidden=0)
+    head.direct.weight.data[0, 0] = -1000
+    model.save(folder := tmp_path_factory.mktemp("contrary"))
     return folder
 
 

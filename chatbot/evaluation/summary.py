@@ -159,7 +159,7 @@ def _cell(figure: Estimate | None) -> str:
 def _signed_cell(figure: Estimate | None) -> str:
     if not figure:
         return "n/a"
-    value, low, high = (f"{number:+z.3f}".replace("0.", ".") for number in figure[:3])
+    value, low, high = (f"{number:+.3f}".replace("0.", ".") for number in figure[:3])
     return f"{value} ({low} to {high}){' *' * (figure.low > 0 or figure.high < 0)}"
 
 
