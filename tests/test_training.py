@@ -1,11 +1,11 @@
 import json
 import random
+import sys
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
-from gensim.models import KeyedVectors
 from torch.optim.optimizer import register_optimizer_step_pre_hook
 
 from chatbot import Bot, ChatbotError
@@ -84,6 +84,7 @@ def test_build_adapts_to_logs_and_one_more_row_does_not_train_again(built, log_f
 
 @pytest.mark.parametrize("chinese", [False, True])
 def test_the_paper_preset_learns_and_serves_with_no_word_model(log_file, tmp_path, monkeypatch, chinese):
+    pytest.importorskip("gensim")
     for module in ("chatbot.training.job", "chatbot.models.model"):
         monkeypatch.setattr(f"{module}.contextual_words", None)
     # The paper's schedule at a tenth of its size, and ended by its passes, so that a slow machine learns as much.
@@ -104,6 +105,12 @@ def test_the_paper_preset_learns_and_serves_with_no_word_model(log_file, tmp_pat
     assert scores.argmax(1).tolist() == list(range(len(CODE)))
     with Bot.build([logs], tmp_path / "index", model=out, trusted=True) as bot:
         assert bot.reply(said("sir sir owl")).candidates[0].text == said("green")
+
+
+def test_classic_words_without_gensim_name_the_extra(log_file, tmp_path, monkeypatch, command):
+    monkeypatch.setitem(sys.modules, "gensim", None)
+    status, _ = command("train", log_file(coded_logs(40)), "--out", tmp_path / "model", "--preset", "paper")
+    assert status.endswith("pip install '.[classic]'")
 
 
 def test_the_papers_imn_learns_to_match_words_in_its_first_steps(log_file):
@@ -196,7 +203,7 @@ def test_a_word_model_in_a_folder_is_pinned_to_its_content(command, log_file, bu
 def test_vector_files_of_each_kind(tmp_path):
     (tmp_path / "glove.txt").write_text("the 1 2\n. . . 3 4\n")
     (tmp_path / "fast.vec").write_bytes("2 2\r\nthe 1 2 \r\n你好 3 4 \r\n".encode())
-    binary = KeyedVectors(2)
+    binary = pytest.importorskip("gensim.models").KeyedVectors(2)
     binary.add_vectors(["The", "cat"], np.array([[1, 2], [3, 4]], np.float32))
     binary.save_word2vec_format(tmp_path / "w2v.bin", binary=True)
     for name, word in (("glove.txt", ". . ."), ("fast.vec", "你好"), ("w2v.bin", "cat")):

@@ -3,9 +3,9 @@
 import gzip
 from collections.abc import Sequence
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
-from gensim.models import KeyedVectors, Word2Vec
 
 from chatbot.errors import ChatbotError
 from chatbot.models.classic import ClassicWords, classic_tokens
@@ -17,13 +17,23 @@ _MEAN_SQUARE = 0.3  # about that of GloVe vectors
 _CORPUS_TOKENS = 12_000_000  # how many word2vec reads, over all its passes
 
 
+def _gensim() -> ModuleType:
+    try:
+        from gensim import models
+    except ImportError:
+        raise ChatbotError(
+            "Classic words need gensim. In the project's folder, run: pip install '.[classic]'"
+        ) from None
+    return models
+
+
 def read_vectors(path: Path) -> dict[str, np.ndarray]:
     """A GloVe, word2vec (text, or binary as .bin) or fastText .vec file, gzipped or not."""
     vectors: dict[str, np.ndarray] = {}
     number = 0
     try:
         if ".bin" in path.suffixes:
-            loaded = KeyedVectors.load_word2vec_format(
+            loaded = _gensim().KeyedVectors.load_word2vec_format(
                 path, binary=True, limit=_MOST_PRETRAINED, unicode_errors="replace"
             )
             return {word.lower(): loaded[word] for word in reversed(loaded.index_to_key)}
@@ -61,13 +71,17 @@ def make_classic_words(texts: Sequence[str], pretrained: Path | None, *, corpus:
     words |= dict.fromkeys(word for word in distinct if parts and word in parts[0])
     if corpus:
         tokens = sum(map(len, sentences))
-        trained = Word2Vec(
-            sentences,
-            vector_size=200 if needs_multilingual(texts[:5000]) else 100,
-            sg=1,
-            min_count=2 if tokens > 50_000 else 1,
-            epochs=int(np.clip(_CORPUS_TOKENS // tokens, 1, 20)),
-        ).wv
+        trained = (
+            _gensim()
+            .Word2Vec(
+                sentences,
+                vector_size=200 if needs_multilingual(texts[:5000]) else 100,
+                sg=1,
+                min_count=2 if tokens > 50_000 else 1,
+                epochs=int(np.clip(_CORPUS_TOKENS // tokens, 1, 20)),
+            )
+            .wv
+        )
         parts.append(dict(zip(trained.index_to_key, trained.vectors - trained.vectors.mean(0), strict=True)))
         words |= dict.fromkeys(trained.index_to_key)
     tables = []
