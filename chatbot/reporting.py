@@ -27,9 +27,10 @@ def summarise(source: Source) -> list[str]:
     skipped = f", {len(source.skipped):,} skipped" if source.skipped else ""
     asked = [row for row in source.entries if row.kind == "faq"]
     entries = len(source.entries) - len(asked) + len(group_rows(asked))
+    counted = "1 entry" if entries == 1 else f"{entries:,} entries"
     questions = f" with {len(source.entries):,} questions" * (entries < len(source.entries))
     return [
-        f"{Path(source.name).name}: {entries:,} entries{questions}{skipped}. Read as {source.layout}.",
+        f"{Path(source.name).name}: {counted}{questions}{skipped}. Read as {source.layout}.",
         *_some([f"  line {each.row} skipped: {each.reason}" for each in source.skipped]),
         *(f"  {note}" for note in source.notes),
     ]

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import warnings
 from functools import cache
 from typing import Any
 
@@ -16,7 +17,8 @@ _SENTENCE_MARKS = re.compile(r"[\s?!。、~]+|[.,](?!\d)")
 
 @cache
 def segmenter() -> Any:
-    import jieba
+    with warnings.catch_warnings(action="ignore"):  # of its old escapes, and of pkg_resources
+        import jieba
 
     jieba.setLogLevel(logging.ERROR)
     tokenizer = jieba.Tokenizer()
