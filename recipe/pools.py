@@ -178,9 +178,10 @@ def log_pools(cache: Cache, data: Path, name: str) -> Iterator[LabelledPool]:
         others = [entry for other in corpora if other is not corpus for entry in rng.sample(other, 40)]
         yield from ask(cache, stored[:1500], [Case(entry.context, "", "made") for entry in others])
     yield from shop_pools(cache, name, desks, rng)
-    # Logs of single exchanges are FAQs in all but name.
-    for desk in rng.choices(desks, k=30):
-        entries, cases = make_bot(desk, rng, share=rng.choice([0.2, 0.5, 0.8, 1]), phrasings=rng.choice([0, 2]))
+    # Logs of single exchanges are FAQs in all but name. A routine reply has several phrasings, and real logs few traps.
+    for desk in rng.choices(desks, k=60):
+        entries, cases = make_bot(desk, rng, share=rng.choice([0.2, 0.5, 0.8, 1]), phrasings=rng.choice([0, 2, 4]))
+        cases = [each for each in cases if each.sort in ("same", "close") or rng.random() < 0.4]
         answered = [each for each in cases if each.reply and each.sort == "same"]
         cases = cases[:25] + asides(answered, written_acts(desk.language), rng)
         yield from ask(cache, [replace(entry, kind="log") for entry in entries], cases)
