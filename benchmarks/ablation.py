@@ -16,7 +16,6 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
-import torch
 import typer
 from tasks import cases_of, entries_of
 
@@ -35,8 +34,8 @@ from chatbot.store.state import Settings
 from chatbot.store.store import Store
 from chatbot.text.bags import Bags
 from chatbot.training.examples import hold_out
-from chatbot.training.judging import fit_judge
 from chatbot.training.labels import label_logs
+from recipe.judge import fitted
 from recipe.pools import faq_pools
 
 # Each part's evidence, by a pattern of its names.
@@ -118,10 +117,10 @@ def main(data: Path, tasks: list[Path], index: Path | None = None, cases: int = 
     others = {
         "InferSent's BiLSTM": replace(model, infersent=Model.untrained(model.config, model.words, Judge()).infersent)
     }
-    if model.association:
-        others["the association network"] = replace(model, association=None)
+    if model.policy:
+        others["the policy"] = replace(model, policy=None, judge=Model.load(SHIPPED / name).judge)
     for title, other in others.items():
-        bench.report(f"as built, without {title}", Bench(other, tasks, cases, stored).recall(), model.judge)
+        bench.report(f"as built, without {title}", Bench(other, tasks, cases, stored).recall(), other.judge)
 
     if kind == "log":
         rest, held = hold_out(entries)
@@ -130,8 +129,7 @@ def main(data: Path, tasks: list[Path], index: Path | None = None, cases: int = 
         labelled = list(faq_pools(bench.cache, data, name))
     names = [each for head in model.judge for each in model.judge.head(head).names]
     for title, pattern in {"nothing": "$^", **EVIDENCE[kind]}.items():
-        torch.manual_seed(0)
-        fit_judge(judge := Judge(), labelled, bench.rerank, [each for each in names if re.search(pattern, each)])
+        judge = fitted(labelled, bench.rerank, [each for each in names if re.search(pattern, each)])
         bench.report(f"fitted again, without {title}", recalled, judge)
 
 

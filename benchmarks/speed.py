@@ -50,8 +50,8 @@ def live_replies(bot: Bot, cases: list[Case]) -> np.ndarray:
     return 1000 * np.percentile(times[5:], [50, 95])
 
 
-def replies(data: Path, index: Path) -> None:
-    task = data / "logs" / "sgd"
+def replies(task: Path, index: Path) -> None:
+    """The peer reranks 20 logged replies against the last 10 turns, or 20 stored questions against the message."""
     entries, cases = entries_of(task), answerable(task)[:105]
     with Bot.open(index) as bot:
         ours, keys = live_replies(bot, cases), bot.encode([entry.question for entry in entries])
@@ -60,12 +60,16 @@ def replies(data: Path, index: Path) -> None:
     search.add(keys)  # nearly MiniLM's own vectors, and quicker to make; only the peer's reply is timed
 
     def peer(history: list[str]) -> None:
-        rows = search.search(encoder.encode(history[-1:], normalize_embeddings=True), 20)[1][0]
-        reranker.predict([(" ".join(history[-10:]), entries[row].reply) for row in rows])
+        found = [
+            entries[row] for row in search.search(encoder.encode(history[-1:], normalize_embeddings=True), 20)[1][0]
+        ]
+        reranker.predict(
+            [(" ".join(history[-10:]), e.reply) if e.kind == "log" else (history[-1], e.question) for e in found]
+        )
 
     theirs = 1000 * np.percentile([seconds(peer, case.history) for case in cases][5:], [50, 95])
     for name, own, other in zip(("p50", "p95"), ours, theirs, strict=True):
-        print(f"live reply {name}: {own:.1f} ms against {other:.0f} ms, {other / own:.1f}x (100 replies)")
+        print(f"{task.name}, {name}: {own:.1f} ms against {other:.0f} ms, {other / own:.1f}x (100 replies)", flush=True)
 
 
 def encoding(data: Path) -> None:
@@ -132,7 +136,10 @@ def is_ready(port: int) -> bool:
 
 def main(data: Path, index: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        replies(data, shutil.copytree(index, Path(scratch) / "index"))
+        replies(data / "logs" / "sgd", shutil.copytree(index, Path(scratch) / "sgd"))
+        for task in (data / "faq" / "visitors-en", data / "faq" / "visitors-zh"):
+            Bot.build([task / "faq.csv"], Path(scratch) / task.name).close()
+            replies(task, Path(scratch) / task.name)
     encoding(data)
     paper_imn()
     start_up(index)

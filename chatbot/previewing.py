@@ -40,7 +40,7 @@ def preview(sources: Sequence[Source], store: Store, index: Path, scope: Scope) 
     with tempfile.TemporaryDirectory() as folder:
         copy_bot(store, Path(folder), conversations=False)
         with suppress(OSError):  # whatever is missing from the cache is computed again
-            shutil.copytree(index / "cache", Path(folder, "cache"), ignore=shutil.ignore_patterns("*.checkpoint"))
+            shutil.copytree(index / "cache", Path(folder, "cache"))
         with Bot.open(folder) as copy:
             before = run_cases(copy, copy.store.cases.all()[-MOST_TESTS:])
             passing = {outcome.case.id for outcome in before if outcome.passed}

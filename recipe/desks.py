@@ -68,9 +68,9 @@ def written_desks(language: str, *, for_judge: bool) -> list[Desk]:
     return [read_desk(path) for path in paths if (digest(path.stem) % 10 < _JUDGE_SHARE) == for_judge]
 
 
-def contrast_desks() -> list[Desk]:
+def contrast_desks(language: str) -> list[Desk]:
     """Dense in opposites and near twins, so they teach the verifier and would mislead the judge."""
-    return [read_desk(path) for path in sorted((DESKS / "en-contrasts").glob("*.txt"))]
+    return [read_desk(path) for path in sorted((DESKS / f"{language}-contrasts").glob("*.txt"))]
 
 
 def written_acts(language: str) -> dict[str, list[str]]:

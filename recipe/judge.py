@@ -1,9 +1,10 @@
 """Fit the shipped judge on many bots of many sizes: python -m recipe.judge DATA english|multilingual"""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import torch
 import typer
 
@@ -11,20 +12,35 @@ from chatbot.models import runtime
 from chatbot.models.config import SHIPPED
 from chatbot.models.judge import Judge
 from chatbot.models.model import Model
-from chatbot.ranking.reranking import rerank
+from chatbot.ranking.pool import Pool
+from chatbot.ranking.reranking import rerank, with_verdicts
 from chatbot.recall.cache import Cache
 from chatbot.training.judging import fit_judge
 from chatbot.training.labels import LabelledPool
 from recipe.pools import faq_pools, log_pools
 
-_WARINESS = (
-    0.12  # logits off an FAQ's confidence, so that one threshold suits logs too; chosen on the development tasks
-)
+# Both were chosen on the development tasks.
+_WARINESS = 0.1  # logits off an FAQ's confidence, so that one threshold suits logs too
+_SHARED_NOISE, _OWN_NOISE, _NOISE_WHERE_TELLING = 5.0, 2.5, 0.25
 
 
-def fitted(cache: Cache, labelled: Sequence[LabelledPool], ignored: Collection[str] = (), imn: bool = True) -> Judge:
+def doubted(pool: Pool, rng: np.random.Generator) -> Pool:
+    """The verifier learnt from desks like the judge's, so on those it is right more often than on real FAQs, above all
+    where the answers tell it little. Noise keeps the judge from leaning on it too hard."""
+    share = 1 - (1 - _NOISE_WHERE_TELLING) * pool.evidence["answers are telling"]
+    noise = _SHARED_NOISE * rng.normal() + _OWN_NOISE * rng.normal(size=len(pool.entries))
+    return with_verdicts(pool, pool.evidence["IMN"] + share * noise)
+
+
+def fitted(labelled: Sequence[LabelledPool], verdicts: Callable[[Pool], Pool], ignored: Collection[str] = ()) -> Judge:
     torch.manual_seed(0)
-    fit_judge(judge := Judge(), labelled, partial(rerank, cache) if imn else lambda pool: pool, ignored)
+    rng = np.random.default_rng(0)
+
+    def reranked(pool: Pool) -> Pool:
+        pool = verdicts(pool)
+        return doubted(pool, rng) if pool.kind == "faq" and "IMN" in pool.evidence else pool
+
+    fit_judge(judge := Judge(), labelled, reranked, ignored)
     return judge
 
 
@@ -34,11 +50,11 @@ def main(data: Path, name: str, out: Path = SHIPPED, faq: bool = True, logs: boo
     cache = Cache(model)
     if faq:
         labelled = list(faq_pools(cache, data, name))
-        for imn in (False, True):
-            model.judge.update(fitted(cache, labelled, imn=imn))
+        for verdicts in (lambda pool: pool, partial(rerank, cache)):
+            model.judge.update(fitted(labelled, verdicts))
         model.judge.head("faq trust").direct.bias.data -= _WARINESS
     if logs:
-        model.judge.update(fitted(cache, list(log_pools(cache, data, name))))
+        model.judge.update(fitted(list(log_pools(cache, data, name)), partial(rerank, cache)))
     model.save(out / name)
 
 

@@ -114,7 +114,8 @@ def train_verifier(model: Model, examples: list[Example], passes: float) -> IMN:
 def main(data: Path, name: str, passes: float = 3, out: Path = SHIPPED) -> None:
     torch.manual_seed(0)
     model, rng = Model.load(out / name), random.Random(0)
-    desks = material.desks(data, name, for_judge=False) + contrast_desks()
+    desks = material.desks(data, name, for_judge=False)
+    desks += contrast_desks("en") + (contrast_desks("zh") if name == "multilingual" else [])
     examples = [each for desk in desks for each in examples_of(model, desk, rng)]
     replace(model, verifier=train_verifier(model, examples, passes)).save(out / name)
 
