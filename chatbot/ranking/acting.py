@@ -96,7 +96,8 @@ def _small_talk(query: Query, candidates: Sequence[Candidate]) -> Candidate | No
         evidence = each.evidence
         content = 1.5 * min(evidence["reply length"], 2.5) + 4 * evidence["reply like message"]
         tied = evidence["echoes of another conversation"] + math.log(len(each.entry.context))
-        fit = _fit(each) + 7 * evidence["same situation"]  # without the prior, which favours stock replies
+        # The judge's prior is left out, since it favours stock replies.
+        fit = _fit(each) + 7 * evidence["same situation"] + 5 * evidence["same message"]
         return fit + content - tied
 
     said = {"", *map(plain_form, (*query.given, query.turns[-1]))}
