@@ -35,6 +35,7 @@ class Case:
     history: tuple[str, ...]
     reply: str  # empty if the bot has none
     sort: Sort
+    chance: float = 1  # that the reply is what was meant
 
 
 def read_desk(path: Path) -> Desk:

@@ -19,9 +19,7 @@ from chatbot.training.judging import fit_judge
 from chatbot.training.labels import LabelledPool
 from recipe.pools import faq_pools, log_pools
 
-# Both were chosen on the development tasks.
-_WARINESS = 0.1  # logits off an FAQ's confidence, so that one threshold suits logs too
-_SHARED_NOISE, _OWN_NOISE, _NOISE_WHERE_TELLING = 5.0, 2.5, 0.25
+_SHARED_NOISE, _OWN_NOISE, _NOISE_WHERE_TELLING = 5.0, 2.5, 0.25  # chosen on the development tasks
 
 
 def doubted(pool: Pool, rng: np.random.Generator) -> Pool:
@@ -52,7 +50,6 @@ def main(data: Path, name: str, out: Path = SHIPPED, faq: bool = True, logs: boo
         labelled = list(faq_pools(cache, data, name))
         for verdicts in (lambda pool: pool, partial(rerank, cache)):
             model.judge.update(fitted(labelled, verdicts))
-        model.judge.head("faq trust").direct.bias.data -= _WARINESS
     if logs:
         model.judge.update(fitted(list(log_pools(cache, data, name)), partial(rerank, cache)))
     model.save(out / name)

@@ -23,6 +23,7 @@ from recipe.verifier import nearness
 
 _CASES = 70  # asked of one bot
 _USUAL_NEARNESS, _STEEPNESS, _UNANSWERABLE_KEPT = 0.5, 12, 0.75  # chosen on the development FAQs
+_VAGUE = 0.3  # a follow-up with nothing before it deserves a suggestion, not an answer
 _PARTIES = ("dentist", "stadium", "zoo", "embassy", "casino", "fire station", "tailor", "cathedral", "sawmill")
 _TWISTS = (
     (r"^(?:How do|How can|Can) I (.*)\?", (r"don't \1", r"do not \1 please", r"I don't want to \1")),
@@ -59,7 +60,7 @@ def ask(cache: Cache, entries: list[Entry], cases: Sequence[Case]) -> Iterator[L
     for case, query in zip(cases, queries, strict=True):
         # Which part of a message a label is meant for is known only for the first.
         for pool in recall(retriever, replace(query, questions=query.questions[:1])):
-            yield LabelledPool.accepting(query.turns, pool, {case.reply})
+            yield LabelledPool.accepting(query.turns, pool, {case.reply: case.chance})
 
 
 def mistyped(case: Case, rng: random.Random) -> Case:
@@ -92,7 +93,8 @@ def asides(answered: list[Case], acts: dict[str, list[str]], rng: random.Random)
 
 def lookalikes(desk: Desk, entries: list[Entry], cases: list[Case], rng: random.Random) -> list[Case]:
     """A follow-up with nothing before it, a stored request refused, and a stored question about somebody else."""
-    texts = [each.history[-1] for each in cases if each.sort == "after"][:6]
+    vague = [Case(each.history[-1:], each.reply, "made", _VAGUE) for each in cases if each.sort == "after"][:6]
+    texts = []
     for pattern, forms in _TWISTS if desk.answers else ():
         twisted = [
             re.sub(pattern, rng.choice(forms), each.question, count=1)
@@ -100,7 +102,7 @@ def lookalikes(desk: Desk, entries: list[Entry], cases: list[Case], rng: random.
             if re.search(pattern, each.question)
         ]
         texts += [each.replace("@", rng.choice(_PARTIES)) for each in rng.sample(twisted, min(len(twisted), 3))]
-    return [Case((text,), "", "made") for text in texts]
+    return vague + [Case((text,), "", "made") for text in texts]
 
 
 def numbered_bot(language: str, rng: random.Random) -> tuple[list[Entry], list[Case]]:

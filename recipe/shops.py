@@ -107,6 +107,14 @@ SHOPS = {
 }
 
 
+def _namesake(name: str, other: str, rng: random.Random) -> str:
+    """Half of one name and half of another. A thing that has one word for its name has no namesake."""
+    first, last = rng.sample([name, other], 2)
+    if name.isascii():
+        return f"{first.split()[0]} {last.split()[-1]}" if " " in name else name
+    return first[:2] + last[-2:] if len(name) > 3 else name
+
+
 def shop_bot(language: str, rng: random.Random, cases: int, things: int = 0) -> tuple[list[Entry], list[Case]]:
     """A few logged conversations, and histories with their right reply, which the logs may lack."""
 
@@ -115,6 +123,9 @@ def shop_bot(language: str, rng: random.Random, cases: int, things: int = 0) -> 
 
     shop = rng.choice(SHOPS[language])
     stock = rng.sample(shop.things.split("|"), things or rng.choice([3, 3, 4, 6, 10]))
+    # The first is never logged. A namesake of another must not get that one's facts.
+    if (twin := _namesake(stock[1], stock[0], rng)) not in stock and rng.random() < 0.7:
+        stock[0] = twin
     details = rng.sample(shop.details, rng.choice([1, 1, 2, 3]))
     greeting, answers = pick(shop.greetings), [pick(answers) for *_, answers in details]
     streets = _STREETS if language == "en" else _ROADS
@@ -144,7 +155,7 @@ def shop_bot(language: str, rng: random.Random, cases: int, things: int = 0) -> 
         # The reply before may have come from an FAQ, or have been a decline.
         listing = ("、" if language == "zh" else ", ").join(rng.sample(stock, 3))
         welcome = rng.choice([greeting, greeting, pick(shop.greetings), listing, ""]) if asked else greeting
-        *history, reply = earlier + conversation(rng.choice(stock), asked, welcome)
+        *history, reply = earlier + conversation(rng.choice([stock[0], *stock]), asked, welcome)
         if (unlogged := [each for each in shop.details if each not in details]) and rng.random() < 0.25:
             history, reply = [*history, reply, pick(rng.choice(unlogged)[0])], ""
         elif rng.random() < 0.3:  # a complete question, which names its own subject

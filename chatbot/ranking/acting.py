@@ -10,8 +10,7 @@ from chatbot.ranking.reading import COURTESIES, Query
 from chatbot.records import CLAIM, FILLER, Candidate, Reply
 from chatbot.store.state import Settings
 from chatbot.text.choices import offer
-from chatbot.text.folding import has_chinese
-from chatbot.text.segmenting import plain_form, split_words
+from chatbot.text.segmenting import plain_form
 
 # Chosen on the development tasks.
 _LOOKUP_NEXT = 0.4  # the share of the likely replies that must need a lookup for the turn to be a person's
@@ -51,11 +50,9 @@ def act(query: Query, verdicts: Sequence[list[Candidate]], settings: Settings) -
         return replace(reply, action="courtesy", message=worded(aside))
     likely = [each for each in candidates if each.entry.kind == "faq" and each.confidence >= _SUGGESTED_ALONE]
     likely = [each for each in likely if each is likely[0] or not each.evidence["other language"]]
-    # The judge has seen no message that mixes the languages, and takes its foreign words for a near miss.
-    mixed = has_chinese(query.turns[-1]) and any(
-        word.isascii() and word.isalpha() for word in split_words(query.turns[-1])
-    )
-    if sum(each.confidence for each in likely[:_SUGGESTIONS]) >= _SUGGESTED_TOGETHER / (1 + mixed):
+    # No answer is likely to "how big is it?" out of the blue, but asking what was meant is the right thing to do.
+    vague = likely[0].evidence["refers to nothing"] if likely else 0
+    if sum(each.confidence for each in likely[:_SUGGESTIONS]) >= _SUGGESTED_TOGETHER * (1 - vague / 2):
         questions = tuple(dict.fromkeys(each.entry.question for each in likely[:_SUGGESTIONS]))
         return replace(reply, action="clarify", message=offer(questions, query.language), suggestions=questions)
     return replace(reply, action="decline", message=worded("decline"))

@@ -1,6 +1,6 @@
 """What the judge learns from: recalled pools, labelled by what a person really replied."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -26,8 +26,8 @@ class LabelledPool:
     right: dict[str, float]  # and whether giving it would be right
 
     @classmethod
-    def accepting(cls, history: Sequence[str], pool: Pool, replies: Collection[str]) -> Self:
-        right = {entry.reply: float(entry.reply in replies) for entry in pool.entries}
+    def accepting(cls, history: Sequence[str], pool: Pool, chances: Mapping[str, float]) -> Self:
+        right = {entry.reply: float(chances.get(entry.reply, 0)) for entry in pool.entries}
         return cls(history, pool, right, right)
 
 
