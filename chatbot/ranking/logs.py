@@ -4,7 +4,6 @@ from itertools import compress
 
 import numpy as np
 import torch
-from scipy.special import logsumexp
 from torch import Tensor
 from torch.nn.functional import normalize
 
@@ -109,7 +108,7 @@ def _with_policy(pool: Pool, stored: Tensor, context: Tensor, said_before: np.nd
     return pool.adding({
         "policy": SCALE * follows,
         "times said": said_before,
-        "policy's chance": chance - logsumexp(chance),
+        "policy's chance": chance - np.logaddexp.reduce(chance),
         "policy's situation": situation,
         **pool.consensus("policy agrees", SCALE * follows),
     })  # fmt: skip
