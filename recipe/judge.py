@@ -19,13 +19,15 @@ from chatbot.training.judging import fit_judge
 from chatbot.training.labels import LabelledPool
 from recipe.pools import faq_pools, log_pools
 
-_SHARED_NOISE, _OWN_NOISE, _NOISE_WHERE_TELLING = 5.0, 2.5, 0.25  # chosen on the development tasks
+# In logits, and chosen on the development tasks.
+_SHARED_NOISE, _OWN_NOISE = 4.0, 1.0
+_WARINESS = 0.12  # off an FAQ's confidence, so that one threshold suits logs too
 
 
 def doubted(pool: Pool, rng: np.random.Generator) -> Pool:
-    """The verifier learnt from desks like the judge's, so on those it is right more often than on real FAQs, above all
-    where the answers tell it little. Noise keeps the judge from leaning on it too hard."""
-    share = 1 - (1 - _NOISE_WHERE_TELLING) * pool.evidence["answers are telling"]
+    """The verifier learnt from desks like the judge's, so on those it is right more often than on real FAQs whose
+    answers tell it little. There, noise keeps the judge from leaning on it too hard."""
+    share = 1 - pool.evidence["answers are telling"]
     noise = _SHARED_NOISE * rng.normal() + _OWN_NOISE * rng.normal(size=len(pool.entries))
     return with_verdicts(pool, pool.evidence["IMN"] + share * noise)
 
@@ -50,6 +52,7 @@ def main(data: Path, name: str, out: Path = SHIPPED, faq: bool = True, logs: boo
         labelled = list(faq_pools(cache, data, name))
         for verdicts in (lambda pool: pool, partial(rerank, cache)):
             model.judge.update(fitted(labelled, verdicts))
+        model.judge.head("faq trust").direct.bias.data -= _WARINESS
     if logs:
         model.judge.update(fitted(list(log_pools(cache, data, name)), partial(rerank, cache)))
     model.save(out / name)
