@@ -19,26 +19,26 @@ from chatbot.training.judging import fit_judge
 from chatbot.training.labels import LabelledPool
 from recipe.pools import faq_pools, log_pools
 
-# In logits, and chosen on the development tasks.
-_SHARED_NOISE, _OWN_NOISE = 4.0, 1.0
-_WARINESS = 0.12  # off an FAQ's confidence, so that one threshold suits logs too
+_NOISE = {"english": 4.0, "multilingual": 2.0}  # in logits; chosen on the development tasks
 
 
-def doubted(pool: Pool, rng: np.random.Generator) -> Pool:
+def doubted(pool: Pool, size: float, rng: np.random.Generator) -> Pool:
     """The verifier learnt from desks like the judge's, so on those it is right more often than on real FAQs whose
     answers tell it little. There, noise keeps the judge from leaning on it too hard."""
     share = 1 - pool.evidence["answers are telling"]
-    noise = _SHARED_NOISE * rng.normal() + _OWN_NOISE * rng.normal(size=len(pool.entries))
+    noise = size * (rng.normal() + rng.normal(size=len(pool.entries)) / 4)
     return with_verdicts(pool, pool.evidence["IMN"] + share * noise)
 
 
-def fitted(labelled: Sequence[LabelledPool], verdicts: Callable[[Pool], Pool], ignored: Collection[str] = ()) -> Judge:
+def fitted(
+    name: str, labelled: Sequence[LabelledPool], verdicts: Callable[[Pool], Pool], ignored: Collection[str] = ()
+) -> Judge:
     torch.manual_seed(0)
     rng = np.random.default_rng(0)
 
     def reranked(pool: Pool) -> Pool:
         pool = verdicts(pool)
-        return doubted(pool, rng) if pool.kind == "faq" and "IMN" in pool.evidence else pool
+        return doubted(pool, _NOISE[name], rng) if pool.kind == "faq" and "IMN" in pool.evidence else pool
 
     fit_judge(judge := Judge(), labelled, reranked, ignored)
     return judge
@@ -51,10 +51,9 @@ def main(data: Path, name: str, out: Path = SHIPPED, faq: bool = True, logs: boo
     if faq:
         labelled = list(faq_pools(cache, data, name))
         for verdicts in (lambda pool: pool, partial(rerank, cache)):
-            model.judge.update(fitted(labelled, verdicts))
-        model.judge.head("faq trust").direct.bias.data -= _WARINESS
+            model.judge.update(fitted(name, labelled, verdicts))
     if logs:
-        model.judge.update(fitted(list(log_pools(cache, data, name)), partial(rerank, cache)))
+        model.judge.update(fitted(name, list(log_pools(cache, data, name)), partial(rerank, cache)))
     model.save(out / name)
 
 

@@ -145,8 +145,9 @@ def faq_bots(desks: list[Desk], rng: random.Random) -> Iterator[tuple[list[Entry
 def as_traffic(labelled: Iterable[LabelledPool], rng: random.Random) -> Iterator[LabelledPool]:
     """Written messages are harder than visitors' are. Thin out the far-fetched ones, and those with no answer."""
     for each in labelled:
-        right = [row for row, entry in enumerate(each.pool.entries) if each.right[entry.reply]]
-        kept = expit(_STEEPNESS * (nearness(each.pool)[right[0]] - _USUAL_NEARNESS)) if right else _UNANSWERABLE_KEPT
+        near = nearness(each.pool) if each.pool.kind == "faq" else each.pool.evidence["same message"]
+        right = [own for own, entry in zip(near, each.pool.entries, strict=True) if each.right[entry.reply]]
+        kept = expit(_STEEPNESS * (max(right) - _USUAL_NEARNESS)) if right else _UNANSWERABLE_KEPT
         if rng.random() < kept:
             yield each
 
@@ -186,4 +187,4 @@ def log_pools(cache: Cache, data: Path, name: str) -> Iterator[LabelledPool]:
         cases = [each for each in cases if each.sort in ("same", "close") or rng.random() < 0.4]
         answered = [each for each in cases if each.reply and each.sort == "same"]
         cases = cases[:25] + asides(answered, written_acts(desk.language), rng)
-        yield from ask(cache, [replace(entry, kind="log") for entry in entries], cases)
+        yield from as_traffic(ask(cache, [replace(entry, kind="log") for entry in entries], cases), rng)

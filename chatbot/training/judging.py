@@ -20,7 +20,7 @@ from chatbot.training.labels import LabelledPool
 # Chosen on the development tasks.
 HIDDEN = {"faq trust": 6, "log shortlist": 32, "log order": 32, "log trust": 32}  # other heads are linear
 _LEAST_STEPS, _PASSES, _BATCH, _RATE = 600, 8, 96, 0.01
-PULL = {"faq": 90, "log": 15}  # towards the starting weights
+PULL = {"faq": 140, "log": 15}  # towards the starting weights
 _NOT_WEIGHED = ("verbatim", "recall rank", "prior", "score", "lookup next")
 # Written FAQs are full of traps, from which a free fit learns that shared words speak against an entry.
 _FOR = re.compile(
