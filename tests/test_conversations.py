@@ -112,6 +112,14 @@ def test_other_wordings_and_scripts_find_their_entry(built, faq_file, message):
     assert (mixed.matched or mixed.suggestions[0]) == "怎么修改收货地址"
 
 
+@pytest.mark.parametrize(
+    ("message", "row"),
+    [("怎么quxiao订单", 3), ("zenme kaitong huiyuan", 0), ("xiugaishouhuodizhi", 4), ("shuxue怎么学", None)],
+)
+def test_words_left_in_pinyin_find_their_entry(built, faq_file, message, row):
+    assert built(faq_file(ACCOUNT_ZH)).reply(message).text == (None if row is None else ACCOUNT_ZH[row][1])
+
+
 def test_typos_find_their_entry(built, faq_file):
     assert built(faq_file(ACCOUNT)).reply("how to resett my pasword").text == "Use the link on the sign-in page."
 

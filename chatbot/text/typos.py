@@ -11,12 +11,14 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from chatbot.text.folding import HAN, fold, has_chinese
+from chatbot.text.pinyin import sounding_alike, spelt_words
 from chatbot.text.segmenting import segmenter, split_words
 
 Frequencies = Callable[[Sequence[str]], np.ndarray]  # how many entries use each word
 
 _WORD = re.compile(r"(?<![a-z\d'’])[a-z]{4,30}(?![a-z\d'’])", re.IGNORECASE | re.ASCII)
 _PAIR = re.compile(f"[{HAN}]{{2}}")
+_CHINESE_FAQ = ("怎么", "如何", "什么", "多少", "可以", "的", "吗")  # no FAQ in Chinese lacks them all
 _TWO_SLIPS_FROM = 7  # letters
 _UNLIKELY = 4e-6  # in jieba's counts: between 定单, which is a slip, and 是用, which is two words
 
@@ -28,12 +30,28 @@ def correct_typos(message: str, used: Frequencies) -> str:
         counts = used([word.lower(), *alike])
         return word if counts[0] or not counts.any() else alike[counts.argmax() - 1]
 
+    if used(_CHINESE_FAQ).any():
+        message = _WORD.sub(lambda found: _from_pinyin(found[0], used), message)
     message = _WORD.sub(lambda found: corrected(found[0], _spelt_alike(found[0].lower())), message)
     if has_chinese(message):
         for pair in _unlikely_pairs(message):
-            if (word := corrected(pair, _sounding_alike(pair))) != pair:
+            if (word := corrected(pair, sounding_alike(pair))) != pair:
                 message = fold(message).replace(pair, word)
     return message
+
+
+def _from_pinyin(word: str, used: Frequencies) -> str:
+    """The FAQ's Chinese words, as far as these letters spell them, unless the letters are a word themselves."""
+    letters, written = word.lower(), ""
+    if letters in _english()[0] or used([letters])[0]:
+        return word
+    while found := list(spelt_words(letters)):
+        counts = used([each for each, _ in found])
+        if not counts.any():
+            break
+        best, letters = found[np.lexsort((counts, [-len(left) for _, left in found], counts > 0))[-1]]
+        written += best
+    return written + letters if written and len(letters) <= len(word) / 2 else word
 
 
 @cache
@@ -62,19 +80,3 @@ def _unlikely_pairs(message: str) -> list[str]:
     chances = {word: counts.get(word, 0) / total for word in words}
     chances |= {one + other: chances[one] * chances[other] for one, other in pairwise(words)}
     return [pair for pair, chance in chances.items() if chance < _UNLIKELY and _PAIR.fullmatch(pair)]
-
-
-@cache
-def _homophones() -> dict[str, list[str]]:
-    """For each character in use, those that a pinyin keyboard offers with it."""
-    from pypinyin import lazy_pinyin
-
-    by_sound, counts = defaultdict(list), segmenter().FREQ
-    for character in filter(counts.__contains__, map(chr, range(0x4E00, 0xA000))):
-        by_sound[lazy_pinyin(character)[0]].append(character)
-    return {character: alike for alike in by_sound.values() for character in alike}
-
-
-def _sounding_alike(pair: str) -> list[str]:
-    first, second = (_homophones().get(character, []) for character in pair)
-    return list(filter(segmenter().FREQ.get, [each + pair[1] for each in first] + [pair[0] + each for each in second]))
