@@ -49,7 +49,7 @@ def _from_pinyin(word: str, used: Frequencies) -> str:
         counts = used([each for each, _ in found])
         if not counts.any():
             break
-        best, letters = found[np.lexsort((counts, [-len(left) for _, left in found], counts > 0))[-1]]
+        best, letters = found[min(np.flatnonzero(counts), key=lambda at: (len(found[at][1]), -counts[at]))]
         written += best
     return written + letters if written and len(letters) <= len(word) / 2 else word
 
