@@ -1,5 +1,6 @@
 """Stage 2 for logs: find entries, and gather the evidence. Is it the right kind of reply, about the right thing?"""
 
+from concurrent.futures import ThreadPoolExecutor
 from itertools import compress
 
 import numpy as np
@@ -36,20 +37,22 @@ from chatbot.text.phrases import merge_turns
 DENSE, LEXICAL = 40, 24  # entries recalled each way
 _ON_TOPIC = 300
 _TRANSLATION_GAP = 0.25  # how much nearer an entry in another language must be
+_SECOND_CORE = ThreadPoolExecutor(1, "search")  # its thread starts on first use
 
 
 def recall_logs(retriever: Retriever, query: Query) -> Pool | None:
     index, model, whole = retriever.indexes["log"], retriever.model, [range(len(query.turns))]
     turns = retriever.cache.encodings("log", query.turns)
     own = context_vectors(model, query.turns, sentences_of(model, turns), whole)[0].cpu()
-    key, named = torch.from_numpy(log_keys(own[None])[0]), find_subjects(turns, whole)
+    key = torch.from_numpy(log_keys(own[None])[0])
+    nearest, named = _SECOND_CORE.submit(index.dense.search, key.numpy(), DENSE), find_subjects(turns, whole)
     history = Phrases.of([merge_turns([each.phrases for each in turns], CONTEXT_PHRASES)], index.counts)
     # Of the conversations about the same thing, take the moments that also call for the same kind of reply.
     rows, overlap = index.lexical_search(history.topics() + named, _ON_TOPIC)
     if len(rows):
         fit = (torch.from_numpy(index.dense.vectors(rows)) @ key).numpy()
         rows = rows[np.argsort(-(fit + overlap / overlap[0]), kind="stable")[:LEXICAL]]
-    entries, features = retriever.read(index, np.concatenate([index.dense.search(key.numpy(), DENSE), rows]))
+    entries, features = retriever.read(index, np.concatenate([nearest.result(), rows]))
     if not entries:
         return None
 

@@ -97,7 +97,9 @@ class Index:
         )
         rows, places = np.unique(found, return_inverse=True)
         scores = np.bincount(places, products, len(rows)) * (self.digests[rows] != _GONE)
-        best = np.argsort(-scores, kind="stable")[: min(count, int((scores > 0).sum()))]
+        least = np.partition(scores, -count)[-count] if len(scores) > count > 0 else 0
+        best = np.flatnonzero((scores >= least) & (scores > 0))
+        best = best[np.argsort(-scores[best], kind="stable")[:count]]
         return rows[best].astype(np.int64), scores[best]
 
     def frequencies(self, terms: np.ndarray) -> np.ndarray:
