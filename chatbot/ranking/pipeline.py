@@ -22,7 +22,7 @@ _SMALL_TALK_SHORTLIST = 24  # an open bot never repeats itself, so it needs more
 
 @runtime.threads(1)
 def respond(retriever: Retriever, query: Query, settings: Settings) -> Reply:
-    """`query` comes from `reading.read`, which is apart so that many visitors' turns can be encoded side by side."""
+    """`query` comes from `reading.read`, which is apart so that many histories can be encoded together."""
     model, laps, times = retriever.model, _laps(), {}
     size = _SMALL_TALK_SHORTLIST if settings.style == "open" else None
     next(laps)
