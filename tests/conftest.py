@@ -1,5 +1,6 @@
 import csv
 import json
+import logging
 from contextlib import ExitStack
 
 import pytest
@@ -56,8 +57,10 @@ def built(tmp_path):
 
 
 @pytest.fixture
-def command(capsysbinary):
+def command(capsysbinary, monkeypatch):
     """Runs `chatbot` and gives its exit status, or its error message, and what it printed."""
+    log = logging.getLogger("chatbot")
+    monkeypatch.setattr(log, "handlers", log.handlers)  # the command's own would outlive this test's streams
 
     def run(*arguments):
         with pytest.raises(SystemExit) as stopped:

@@ -156,12 +156,12 @@ def test_inference_keeps_the_papers_schedule():
 def test_train_and_build_hold_out_the_same_conversations(log_file, tmp_path, monkeypatch):
     logs, trained_on = log_file(coded_logs(900)), []
 
-    def record(model, material, *_):
-        trained_on.append({entry.dialogue for entry in material.dialogues})
+    def record(entries):
+        trained_on.append({entry.dialogue for entry in entries})
         raise KeyboardInterrupt
 
-    for module in ("job", "adapting"):
-        monkeypatch.setattr(f"chatbot.training.{module}.train", record)
+    monkeypatch.setattr("chatbot.training.job.train", lambda model, material, *_: record(material.dialogues))
+    monkeypatch.setattr("chatbot.training.adapting.find_shared_facts", record)
     for start in (lambda: run_job(Job([logs], tmp_path / "m"), no_progress), lambda: Bot.build([logs], tmp_path / "i")):
         with pytest.raises(KeyboardInterrupt):
             start()
