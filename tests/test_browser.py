@@ -37,7 +37,8 @@ def bubbles(page):
 
 
 def thumb_down(page):
-    with page.expect_response("**/run/predict*"):
+    """Waits for this call's own answer: the owner's panel may still be on its way."""
+    with page.expect_response(lambda response: '"liked"' in (response.request.post_data or "")):
         page.get_by_role("button", name="Dislike").last.click()
 
 
