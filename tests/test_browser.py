@@ -36,9 +36,13 @@ def bubbles(page):
     return page.locator("#chat .message.user, #chat .message.bot")
 
 
+def rating(page):
+    """Waits for a thumb's own answer: the owner's panel may still be on its way."""
+    return page.expect_response(lambda response: '"liked"' in (response.request.post_data or ""))
+
+
 def thumb_down(page):
-    """Waits for this call's own answer: the owner's panel may still be on its way."""
-    with page.expect_response(lambda response: '"liked"' in (response.request.post_data or "")):
+    with rating(page):
         page.get_by_role("button", name="Dislike").last.click()
 
 
@@ -255,7 +259,7 @@ def test_thumbs_belong_to_their_exchange_in_a_conversation_longer_than_the_page_
             "Disliked",
             "Dislike",
         ]
-        with page.expect_response("**/run/predict*"):
+        with rating(page):
             press(page, "Disliked")
         assert not any(each.feedback for each in conversations.read(long.name, long.visitor))
 
