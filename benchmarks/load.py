@@ -9,6 +9,7 @@ stored conversation must equal what its visitor sent and received. The exit stat
 
 import argparse
 import csv
+import os
 import re
 import sys
 import tempfile
@@ -17,16 +18,18 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import count, cycle
 from pathlib import Path
 
 import numpy as np
-from processes import Client, child, command, server
+from processes import Client, child, command, cpu_seconds, family, megabytes, server
 
 from chatbot import Bot, limits
 
 PARCELS = 1_000
 EXCHANGES = 8  # in one conversation
+COLUMNS = ["Phase", "Visitors", "s", "Replies", "Replies/s", "p50 ms", "p95 ms", "Errors"]
+COLUMNS += ["CPU ms a reply: clients + server + workers", "MB by quarter", "Also"]
 
 
 @dataclass
@@ -34,16 +37,22 @@ class Phase:
     name: str
     visitors: int
     seconds: float
+    warm_up: bool = False
     edits: bool = False
     rebuilds: bool = False
     overload: bool = False
     latencies: list[float] = field(default_factory=list)
     refusals: list[float] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
-    memory: list[int] = field(default_factory=list)  # the server's resident MB, twice a second
+    memory: list[int] = field(default_factory=list)  # resident MB of the server and its workers, twice a second
+    cpu: list[float] = field(default_factory=list)  # seconds of the clients, the server and each worker
     done: Counter[str] = field(default_factory=Counter)
     elapsed: float = 0.0
     over: threading.Event = field(default_factory=threading.Event)
+
+    @property
+    def rate(self) -> float:
+        return len(self.latencies) / self.elapsed
 
 
 def write_faq(path: Path, edition: int) -> Path:
@@ -59,21 +68,22 @@ class Load:
     def __init__(self, folder: Path, port: int, pid: int) -> None:
         self.folder, self.port, self.pid = folder, port, pid
         self.sent: dict[tuple[str, str], list[tuple[str, str]]] = {}  # visitor, conversation -> message and reply
+        self.stored = cycle(range(PARCELS))  # so that no phase finds its questions cached by the one before
 
     def run(self, phase: Phase) -> None:
-        began = time.monotonic()
+        began, spent = time.monotonic(), {pid: cpu_seconds(pid) for pid in (os.getpid(), *family(self.pid))}
         with ThreadPoolExecutor(phase.visitors + 2) as pool:
             visits = [pool.submit(self.chat, phase, number) for number in range(phase.visitors)]
             owners = [pool.submit(job, phase) for job in [self.edit] * phase.edits + [self.rebuild] * phase.rebuilds]
             try:
                 while time.monotonic() - began < phase.seconds:
                     time.sleep(0.5)
-                    status = Path(f"/proc/{self.pid}/status").read_text()
-                    phase.memory.append(int(re.findall(r"VmRSS:\s*(\d+)", status)[0]) // 1024)
+                    phase.memory.append(megabytes(family(self.pid)))
             finally:
                 phase.over.set()
             phase.errors += [repr(error) for visit in visits if (error := visit.exception())]
             phase.elapsed = time.monotonic() - began
+            phase.cpu = [cpu_seconds(pid) - spent.get(pid, 0) for pid in (os.getpid(), *family(self.pid))]
             phase.errors += [repr(error) for owner in owners if (error := owner.exception())]
 
     def chat(self, phase: Phase, number: int) -> None:
@@ -82,9 +92,10 @@ class Load:
             for step in count():
                 if phase.over.is_set():
                     return
-                parcel = (number + step * phase.visitors) % PARCELS
+                fresh = phase.warm_up or step % 2
+                parcel = (number + step * phase.visitors) % PARCELS if fresh else next(self.stored)
                 text, name = f"where is parcel {parcel}", f"chat-{step // EXCHANGES}"
-                if step % 2:  # a wording that no cache has seen
+                if fresh:  # a wording that no cache has seen
                     text += f", asks {visitor} at step {step}"
                 began = time.monotonic()
                 status, answer = client.call("POST", "/api/reply", {"text": text, "conversation": name})
@@ -93,7 +104,7 @@ class Load:
                     turns = self.sent.setdefault((visitor, name), [])
                     turns.append((text, answer["message"]))
                     right = (answer["text"] or "").startswith(f"Parcel {parcel} ")
-                    if answer["turn"] != len(turns) or not (right or step % 2):
+                    if answer["turn"] != len(turns) or not (right or fresh):
                         phase.errors.append(f"{text!r} as turn {len(turns)} got {answer}")
                 elif phase.overload and status in (429, 503):
                     phase.refusals.append(time.monotonic() - began)
@@ -146,9 +157,10 @@ def row(phase: Phase) -> str:
     if phase.overload:
         p95_refusal = np.percentile(phase.refusals or [np.nan], 95) * 1000
         notes.append(f"{len(phase.refusals):,} refused with 429 or 503, p95 {p95_refusal:.0f} ms")
+    cpu = " + ".join(f"{1000 * seconds / max(len(phase.latencies), 1):.1f}" for seconds in phase.cpu)
     cells = [phase.name, phase.visitors, f"{phase.elapsed:.0f}", f"{len(phase.latencies):,}"]
-    cells += [f"{len(phase.latencies) / phase.elapsed:.1f}", f"{p50:.0f}", f"{p95:.0f}", len(phase.errors)]
-    return "| " + " | ".join(map(str, [*cells, quarters, ", ".join(notes)])) + " |"
+    cells += [f"{phase.rate:.1f}", f"{p50:.0f}", f"{p95:.0f}", len(phase.errors)]
+    return "| " + " | ".join(map(str, [*cells, cpu, quarters, ", ".join(notes)])) + " |"
 
 
 def main() -> None:
@@ -156,32 +168,37 @@ def main() -> None:
     parser.add_argument("sources", nargs="*", type=Path, help="more files to build the bot from")
     parser.add_argument("--visitors", type=int, default=50)
     parser.add_argument("--seconds", type=float, default=300, help="of the phase with rebuilds; the others are shorter")
+    parser.add_argument("--chat-only", action="store_true", help="stop before the edits")
+    parser.add_argument("--workers", type=int, help="as in `chatbot serve`")
     arguments = parser.parse_args()
     if not (1 <= arguments.visitors <= limits.OPEN_REQUESTS_PER_ADDRESS - 1 and 1 <= arguments.seconds <= 3600):
         parser.error(f"give 1 to {limits.OPEN_REQUESTS_PER_ADDRESS - 1} visitors and 1 to 3600 seconds")
     visitors, short = arguments.visitors, max(2, arguments.seconds / 10)
     phases = [
-        Phase("warm-up", 1, short / 2),
+        Phase("warm-up", 1, short / 2, warm_up=True),
         Phase("one client", 1, short),
+        Phase("workers start", visitors, short, warm_up=True),
         Phase("chat alone", visitors, short),
         Phase("edits", visitors, short, edits=True),
         Phase("edits and rebuilds", visitors, arguments.seconds, edits=True, rebuilds=True),
         Phase("overload", 2 * limits.OPEN_REQUESTS, short / 2, overload=True),
     ]
+    phases = phases[:4] if arguments.chat_only else phases
+    workers = ["--workers", arguments.workers] if arguments.workers else []
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         sources = [write_faq(folder / "faq.csv", 0), *arguments.sources]
         with Bot.build(sources, folder / "index", minutes=0, trusted=True) as bot:
             print(f"{bot.entries.counts().served:,} entries. Clients, server and builds share this machine.\n")
-        with server(folder / "server.log", "--index", folder / "index") as (process, port):
+        with server(folder / "server.log", "--index", folder / "index", *workers) as (process, port):
             load = Load(folder, port, process.pid or 0)
-            print("| Phase | Visitors | s | Replies | Replies/s | p50 ms | p95 ms | Errors | MB by quarter | Also |")
-            print("|---" * 10 + "|")
+            print(f"| {' | '.join(COLUMNS)} |\n{'|---' * len(COLUMNS)}|")
             for phase in phases:
                 load.run(phase)
                 print(row(phase), flush=True)
             wrong = load.wrong_conversations()
-    print(f"\n{wrong} of {len(load.sent):,} stored conversations differ from what their visitors sent and received.")
+    print(f"\n{visitors} visitors got {phases[3].rate / phases[1].rate:.2f} times the replies a second of one client.")
+    print(f"{wrong} of {len(load.sent):,} stored conversations differ from what their visitors sent and received.")
     errors = [f"{phase.name}: {error}" for phase in phases for error in phase.errors]
     if errors or wrong:
         sys.exit("\n".join(errors[:10]) or 1)

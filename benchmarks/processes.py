@@ -7,9 +7,11 @@ import os
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any
@@ -63,13 +65,57 @@ def command(*arguments: object) -> None:
     main(list(map(str, arguments)))
 
 
-def measured(*arguments: object) -> str:
-    """The time and peak memory of a `chatbot` command in a process of its own."""
-    start = time.perf_counter()
-    done = subprocess.run([sys.executable, "-c", _MEASURED, *map(str, arguments)], capture_output=True, text=True)
-    if done.returncode:
-        raise RuntimeError(done.stderr[-2000:])
-    return f"{time.perf_counter() - start:.1f} s, {int(done.stdout.split()[-1]) / 2**20:.2f} GB"
+def family(pid: int) -> list[int]:
+    """A process and its workers. This and the measures below need Linux."""
+    found = [pid]
+    for path in Path("/proc").glob("[0-9]*"):
+        if (fields := _stat(int(path.name))) and int(fields[1]) == pid:
+            found.append(int(path.name))
+    return found
+
+
+def _stat(pid: int) -> list[str]:
+    """The fields after the name, or none if the process has ended."""
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    except OSError:
+        return []
+
+
+def megabytes(pids: list[int]) -> int:
+    """Resident memory. Libraries that the processes share count in each."""
+    return sum(int(fields[21]) for fields in map(_stat, pids) if fields) * os.sysconf("SC_PAGE_SIZE") // 2**20
+
+
+def cpu_seconds(pid: int) -> float:
+    return sum(map(int, _stat(pid)[11:13])) / os.sysconf("SC_CLK_TCK")
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    gigabytes: float  # its own peak, or the most that was seen together with its workers' memory
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.1f} s, {self.gigabytes:.2f} GB"
+
+
+def measured(*arguments: object) -> Cost:
+    """A `chatbot` command in a process of its own."""
+    start, peak = time.perf_counter(), 0
+    with tempfile.TemporaryFile("w+") as log:
+        words = [sys.executable, "-c", _MEASURED, *map(str, arguments)]
+        with subprocess.Popen(words, stdout=log, stderr=log) as process:
+            while process.returncode is None:
+                peak = max(peak, megabytes(family(process.pid)))
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(0.5)
+        seconds = time.perf_counter() - start
+        log.seek(0)
+        output = log.read()
+    if process.returncode:
+        raise RuntimeError(output[-2000:])
+    return Cost(seconds, max(peak / 2**10, int(output.split()[-1]) / 2**20))
 
 
 def free_port() -> int:

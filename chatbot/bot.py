@@ -1,13 +1,11 @@
 """The Python API. The command line, the HTTP API and the web pages all go through it."""
 
 import threading
-import time
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
+from weakref import WeakValueDictionary
 
 from chatbot import defaults, limits
 from chatbot.errors import ChatbotError, LimitError
@@ -19,11 +17,7 @@ from chatbot.store.checks import check_text
 if TYPE_CHECKING:
     import numpy as np
 
-    from chatbot.ranking.reading import Query
     from chatbot.reporting import BuildReport
-
-_BATCH = 64
-_CONVERSATION_LOCKS = 64
 
 
 def check_history(history: Sequence[str]) -> list[str]:
@@ -42,25 +36,33 @@ class Bot:
 
     report: "BuildReport | None" = None  # set by `build`
 
-    def __init__(self, index: Path, database: str | None) -> None:
+    def __init__(self, index: Path, database: str | None, workers: int | None = 1) -> None:
         from chatbot.store.store import Store
 
+        if workers is not None and not (isinstance(workers, int) and 1 <= workers <= limits.WORKERS):
+            raise ChatbotError(f"workers must be from 1 to {limits.WORKERS}, or None for one a core, not {workers!r}.")
         self.index, self.database = index, database
         self.store = Store.open(index, database)
         self.entries, self.conversations = self.store.entries, self.store.conversations
-        self._lock = threading.RLock()
-        self._turns = [threading.Lock() for _ in range(_CONVERSATION_LOCKS)]  # one conversation's messages go in turn
+        self._lock = threading.Lock()
+        self._turns: WeakValueDictionary[tuple[str, str], threading.Lock] = WeakValueDictionary()
         try:
+            from chatbot.dispatching import Dispatcher
             from chatbot.serving import Serving
 
             self._serving = Serving(self.store, index)
+            self._dispatcher = Dispatcher(self._serving, index, database, workers)
         except BaseException:
             self.store.close()
             raise
 
     @classmethod
-    def open(cls, index: str | Path = "index", database: str | None = None) -> Self:
-        return cls(Path(index), database)
+    def open(cls, index: str | Path = "index", database: str | None = None, workers: int | None = 1) -> Self:
+        """`workers` is the most processes that compute replies, this one included. None is one for each core.
+
+        The others start only for a long batch or a crowd of callers.
+        """
+        return cls(Path(index), database, workers)
 
     @classmethod
     def build(
@@ -95,9 +97,9 @@ class Bot:
         return bot
 
     def close(self) -> None:
-        with self._lock:
-            self._serving.close()
-            self.store.close()
+        self._dispatcher.close()
+        self._serving.close()
+        self.store.close()
 
     def __enter__(self) -> Self:
         return self
@@ -109,7 +111,9 @@ class Bot:
         """Answer a message. With a conversation's name, its history is read and the exchange is stored."""
         if conversation is None:
             return self.answer([text])
-        with self._turns[hash((conversation, visitor)) % _CONVERSATION_LOCKS]:
+        with self._lock:
+            turn = self._turns.setdefault((conversation, visitor), threading.Lock())
+        with turn:  # one conversation's messages go one by one
             reply = self.answer([*self.history(conversation, visitor), text])
             return replace(reply, turn=self.conversations.append(conversation, visitor, text, reply))
 
@@ -122,43 +126,16 @@ class Bot:
 
     def answer(self, history: Sequence[str]) -> Reply:
         """Answer the last of these turns, which alternate between the visitor and the bot. Nothing is stored."""
-        (query,), milliseconds = self._read([check_history(history)])
-        return self._respond(query, milliseconds)
+        return self._dispatcher.answer(check_history(history))
 
     def answer_all(self, histories: Iterable[Sequence[str]]) -> Iterator[Reply]:
-        """`answer` for each history. While some are ranked, the next are encoded together."""
-        waiting = map(check_history, histories)
-        with ThreadPoolExecutor(1, "read ahead") as ahead:
-            queries, milliseconds = self._read(list(islice(waiting, _BATCH)))
-            while queries:
-                following = ahead.submit(self._read, list(islice(waiting, _BATCH)))
-                yield from (self._respond(query, milliseconds) for query in queries)
-                queries, milliseconds = following.result()
-
-    def _read(self, histories: Sequence[Sequence[str]]) -> "tuple[list[Query], float]":
-        """The queries, and the milliseconds for each. Encoding holds no lock, so it overlaps others' ranking."""
-        from chatbot.ranking.reading import encode_ahead, read
-
-        start = time.perf_counter()
-        with self._lock:
-            self._serving.follow()
-            retriever = self._serving.retriever
-            queries = [read(retriever, history) for history in histories]
-        encode_ahead(retriever, queries)
-        return queries, 1000 * (time.perf_counter() - start) / max(len(queries), 1)
-
-    def _respond(self, query: "Query", reading: float) -> Reply:
-        from chatbot.ranking.pipeline import respond
-
-        with self._lock:
-            self._serving.follow()
-            reply = respond(self._serving.retriever, query, self._serving.settings)
-        return replace(reply, milliseconds={"read": reading, **reply.milliseconds})
+        """`answer` for each history, in order. It works some hundreds ahead of the reply that it has given."""
+        return self._dispatcher.answer_all(map(check_history, histories))
 
     def explain(self, history: Sequence[str], candidate: Candidate) -> Explanation:
         from chatbot.ranking.explaining import explain
 
-        (query,), _ = self._read([check_history(history)])
+        (query,) = self._serving.read([check_history(history)])
         return explain(self._serving.retriever.model, query, candidate)
 
     def encode(self, texts: Sequence[str]) -> "np.ndarray":
@@ -173,14 +150,13 @@ class Bot:
 
     def refresh(self) -> None:
         """Catch up with the store now, and erase deleted entries from the cache."""
-        with self._lock:
-            self._serving.follow()
-            self._serving.erase_unused()
+        self._serving.follow()
+        self._dispatcher.forget()
+        self._serving.erase_unused()
 
     @property
     def threshold(self) -> float:
         """The bot answers only when its confidence reaches this."""
-        with self._lock:
-            self._serving.follow()
-            chosen = self._serving.settings.threshold
+        self._serving.follow()
+        chosen = self._serving.settings.threshold
         return defaults.THRESHOLD if chosen is None else chosen

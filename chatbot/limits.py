@@ -9,6 +9,10 @@ REMEMBERED_TURNS = 41  # how far back a reply counts as given before
 CONTEXT_TOKENS = 512
 MESSAGE_TOKENS = 96
 
+# Processes that compute replies.
+USUAL_WORKERS = 4  # by default, where there are as many cores
+WORKERS = 64
+
 # HTTP. One address may be a whole office, so its limits are far above one person's use.
 REQUEST_BYTES = 2 * 2**20
 REQUEST_NESTING = 32
@@ -18,7 +22,7 @@ UPLOAD_FILES = 100
 REQUESTS_PER_MINUTE = 30_000  # from one address
 OPEN_REQUESTS_PER_ADDRESS = 96
 OPEN_REQUESTS = 128  # past this, only addresses within their share are let in
-REQUESTS_AT_WORK_PER_ADDRESS = 4  # that share. An address's further requests wait behind its own
+REQUESTS_AT_WORK_PER_ADDRESS = 4  # that share. For each process, so many are at work and the rest wait behind them
 OVERFLOW = 4  # times OPEN_REQUESTS, at which everyone is refused
 OPEN_CONNECTIONS = 700  # below the 1,024 files that a process may usually open
 HEADER_SECONDS = 10

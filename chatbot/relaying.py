@@ -1,6 +1,7 @@
 """Replies for clients that keep the history themselves, as OpenAI's do, stored so that the owner sees them too."""
 
 import secrets
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -9,6 +10,7 @@ from chatbot.errors import NotFoundError
 from chatbot.records import Reply, digest
 
 VISITOR = "openai-"  # and the conversation's name. No caller over HTTP has such an id, so only the owner reads them
+_continuing = threading.Lock()  # or two replies side by side could both continue from one exchange
 
 
 @dataclass(frozen=True)
@@ -27,13 +29,14 @@ def relay(bot: Bot, history: Sequence[str], after: Place | None = None) -> tuple
     """
     whole = [*earlier_turns(bot, after), *history]
     reply = bot.answer(whole)
-    if after:
-        latest = bot.conversations.recent(after.conversation, VISITOR + after.conversation, 1)
-        name = after.conversation if latest and latest[0].number == after.turn else None
-    else:
-        name = bot.conversations.ending_in(_tail(whole[:-1])) if whole[:-1] else None
-    name = name or secrets.token_hex(12)
-    turn = bot.conversations.append(name, VISITOR + name, whole[-1], reply, _tail([*whole, reply.message]))
+    with _continuing:
+        if after:
+            latest = bot.conversations.recent(after.conversation, VISITOR + after.conversation, 1)
+            name = after.conversation if latest and latest[0].number == after.turn else None
+        else:
+            name = bot.conversations.ending_in(_tail(whole[:-1])) if whole[:-1] else None
+        name = name or secrets.token_hex(12)
+        turn = bot.conversations.append(name, VISITOR + name, whole[-1], reply, _tail([*whole, reply.message]))
     return replace(reply, turn=turn), Place(name, turn)
 
 

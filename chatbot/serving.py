@@ -1,8 +1,10 @@
 """A store's model and caches, ready to rank, and following every change to the store."""
 
 import shutil
-from collections.abc import Mapping
-from contextlib import suppress
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from hashlib import blake2b
 from pathlib import Path
@@ -14,7 +16,10 @@ from chatbot.models import runtime
 from chatbot.models.config import SHIPPED
 from chatbot.models.formats import upgraded
 from chatbot.models.model import Model, read_folder
+from chatbot.ranking.pipeline import respond
+from chatbot.ranking.reading import Query, encode_ahead, read
 from chatbot.recall.retriever import Retriever
+from chatbot.records import Reply
 from chatbot.store.state import Settings, State
 from chatbot.store.store import Store
 
@@ -63,7 +68,7 @@ def tidy_cache(retriever: Retriever, folder: Path) -> None:
 
 
 class Serving:
-    """Not thread-safe."""
+    """Thread-safe. One history is ranked at a time."""
 
     retriever: Retriever
     settings: Settings
@@ -72,19 +77,62 @@ class Serving:
         self._store, self._index = store, index
         self._state: State | None = None
         self._model: str | None = None
+        self._lock, self._next = threading.Lock(), threading.Lock()
         keep_private(index)
         self.follow()
 
+    def answer(self, histories: Sequence[Sequence[str]]) -> list[Reply]:
+        """The histories are read together, and ranked one by one."""
+        start = time.perf_counter()
+        queries = self.read(histories)
+        reading = 1000 * (time.perf_counter() - start) / len(queries)
+        replies = []
+        for query in queries:
+            with self._turn():
+                self._follow()
+                reply = respond(self.retriever, query, self.settings)
+            replies.append(replace(reply, milliseconds={"read": reading, **reply.milliseconds}))
+        return replies
+
+    def read(self, histories: Sequence[Sequence[str]]) -> list[Query]:
+        """Encoding holds no lock, so it overlaps others' ranking."""
+        with self._turn():
+            self._follow()
+            retriever = self.retriever
+            queries = [read(retriever, history) for history in histories]
+        encode_ahead(retriever, queries)
+        return queries
+
     def erase_unused(self) -> None:
-        with suppress(Timeout, OSError), build_lock(self._index):
-            self.follow()
+        with self._turn(), suppress(Timeout, OSError), build_lock(self._index):
+            self._follow()
             self.retriever.publish()
             tidy_cache(self.retriever, self._folder)
 
+    def forget(self) -> None:
+        """Catch up, and drop the texts held in memory: another process is about to erase some from the cache."""
+        with self._turn():
+            self._follow()
+            self.retriever.cache.remember({})
+            self.retriever.cache.close()
+
     def close(self) -> None:
-        self.retriever.cache.close()
+        with self._turn():
+            self.retriever.cache.close()
 
     def follow(self) -> None:
+        with self._turn():
+            self._follow()
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """A plain lock goes straight back to the thread that released it, so a visitor would wait for a whole batch."""
+        with ExitStack() as held:
+            with self._next:
+                held.enter_context(self._lock)
+            yield
+
+    def _follow(self) -> None:
         """One small query when nothing has changed."""
         state = self._store.state()
         if state == self._state:
@@ -94,7 +142,7 @@ class Serving:
             files = model_files(stored)
             model = Model.from_files(files)
             if self._model is not None:
-                self.close()
+                self.retriever.cache.close()
             self._model, self._folder = name, cache_folder(self._index, files)
             self.retriever = Retriever(model, self._store.entries.by_digest, self._folder)
         self.retriever.catch_up(self._store.entries.digests)

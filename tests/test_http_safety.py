@@ -249,7 +249,7 @@ def test_overload_is_refused_without_waiting_for_the_bot(index, options, status)
             return server.client().post("/api/reply", json={"text": "hello"})
 
         go_on = threading.Event()
-        server.site.in_turn(lambda bot: go_on.wait(60))
+        server.stall(go_on)
         [first], waiting = wait([pool.submit(ask) for _ in range(3)], return_when=FIRST_COMPLETED)
         refused, health = first.result(), server.client().get("/api/health")
         go_on.set()

@@ -92,7 +92,7 @@ def test_a_reply_lost_at_a_proxy_is_not_asked_for_twice_and_a_reload_keeps_unsen
 def test_a_pending_reply_shows_and_neither_sends_twice_nor_wipes_what_is_typed(pages, server):
     page, go_on = pages(), threading.Event()
     open_chat(page, server.url)
-    server.site.in_turn(lambda bot: go_on.wait(60))
+    server.stall(go_on)
     enter(page, "When do you close?")
     page.keyboard.press("Enter")
     expect(page.locator("#waiting")).to_contain_text("Looking for an answer")

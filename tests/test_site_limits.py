@@ -2,6 +2,7 @@
 
 # Fixtures are imported, and then named as arguments.
 # ruff: noqa: F811
+import asyncio
 import shutil
 import socket
 import threading
@@ -11,6 +12,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
+from starlette.requests import Request
 from web_support import eventually, index, post_message, server, serving, shop  # noqa: F401
 
 from chatbot import limits
@@ -18,8 +20,10 @@ from chatbot.errors import ChatbotError
 from chatbot.records import Reply
 from chatbot.store.state import DAY, now
 from chatbot.store.store import Store
+from chatbot.web.access import Caller
 from chatbot.web.serving import bind, listen
 from chatbot.web.throttle import Throttle, network_of
+from chatbot.web.turns import RepeatedError, converse
 
 DECLINE = Reply(None, "No answer.", 0.0, (), action="decline")
 
@@ -75,7 +79,7 @@ def connect(server):
 def test_a_newcomer_is_served_ahead_of_a_busy_addresss_backlog_and_leavers_are_not_served(index):
     throttle, go_on = Throttle(open_in_all=12), threading.Event()
     with serving(index, exposed=True, throttle=throttle) as server, ThreadPoolExecutor(13) as pool:
-        server.site.in_turn(lambda bot: go_on.wait(60))
+        server.stall(go_on)
         with connect(server) as leaver:
             leaver.sendall(b'POST /api/reply HTTP/1.1\r\nHost: a\r\nContent-Length: 15\r\n\r\n{"text":"left"}')
             eventually(lambda: throttle.waiting() == 1)
@@ -88,8 +92,19 @@ def test_a_newcomer_is_served_ahead_of_a_busy_addresss_backlog_and_leavers_are_n
         go_on.set()
         assert {each.result().status_code for each in asked} == {200}
         served = [each.title for each in reversed(server.site.store.conversations.list(None))]
-        assert (len(served), served.index("newcomer") <= limits.REQUESTS_AT_WORK_PER_ADDRESS + 1) == (13, True)
+        assert (len(served), served.index("newcomer") <= 2 * limits.REQUESTS_AT_WORK_PER_ADDRESS + 1) == (13, True)
     assert network_of("2001:db8::1") == network_of("2001:db8::2") != network_of("2001:db8:0:1::1")
+
+
+def test_a_message_sent_again_while_it_is_being_answered_is_stored_once(server):
+    scope = {"type": "http", "headers": [], "query_string": b"", "site": server.site, "throttle": Throttle()}
+
+    async def twice():
+        request = Request(scope | {"caller": Caller.holding(None, owner=False)}, asyncio.Event().wait)
+        return await asyncio.gather(*(converse(request, "hello", "c", 0) for _ in range(2)), return_exceptions=True)
+
+    with ThreadPoolExecutor(1) as apart:  # from any event loop that a browser test has left running
+        assert list(map(type, apart.submit(asyncio.run, twice()).result())) == [Reply, RepeatedError]
 
 
 def is_closed(connection):

@@ -70,6 +70,11 @@ class Running:
     def client(self, **options):
         return httpx.Client(base_url=self.url, timeout=60, trust_env=False, verify=False, **options)
 
+    def stall(self, until):
+        """Take up the places of the replies at work."""
+        for _ in range(self.site.at_work):
+            self.site.in_turn(lambda bot: until.wait(60))
+
 
 @contextmanager
 def serving(index, exposed=False, database=None, port=0, throttle=None, secret=SECRET):

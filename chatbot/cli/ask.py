@@ -11,7 +11,7 @@ import typer
 
 from chatbot import limits
 from chatbot.bot import Bot, check_history
-from chatbot.cli.options import DEFAULT_INDEX, Database, Index
+from chatbot.cli.options import DEFAULT_INDEX, Database, Index, Workers
 from chatbot.errors import ChatbotError, LimitError
 from chatbot.records import Reply
 
@@ -29,12 +29,13 @@ def ask(
         Path | None, typer.Option(metavar="FILE", allow_dash=True, help='JSON lines of {"history": […]}; - is stdin.')
     ] = None,
     database: Database = None,
+    workers: Workers = None,
 ) -> None:
     """Answer one message, or a file of histories."""
     if batch and text is None and conversation is None:
         with nullcontext(sys.stdin.buffer) if str(batch) == "-" else batch.open("rb") as lines:
             histories = _read_histories(lines, "stdin" if str(batch) == "-" else str(batch))
-        with Bot.open(index, database) as bot:
+        with Bot.open(index, database, workers) as bot:
             for reply in bot.answer_all(histories):
                 typer.echo(_as_json(reply))
     elif text is not None and not batch:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from chatbot import limits
-from chatbot.cli.options import Database, progress_bar
+from chatbot.cli.options import Database, Workers, progress_bar
 from chatbot.errors import ChatbotError
 
 if TYPE_CHECKING:
@@ -44,6 +44,7 @@ def evaluate(
     recall_contexts: Annotated[
         int, typer.Option(min=0, help="How many contexts search the whole index; 0 skips that.")
     ] = limits.RECALL_CONTEXTS,
+    workers: Workers = None,
 ) -> None:
     """Score a model on a benchmark file or transfer tasks, or a built bot on its tests, cases or held-out logs."""
     if model and index:
@@ -54,7 +55,7 @@ def evaluate(
         _check_writable(output, file)
     result: Result
     if index:
-        result, lines = _of_bot(file, index, database)
+        result, lines = _of_bot(file, index, database, workers)
         options: list[tuple[str, object]] = [("--index", index), ("--database", database and "URL")]  # has a password
     elif file:
         folders = [None if each == _SHIPPED and not each.exists() else each for each in model or []]
@@ -77,14 +78,14 @@ def evaluate(
         _write(report, render(result))
 
 
-def _of_bot(file: Path | None, index: Path, database: str | None) -> tuple["Result", list[str]]:
+def _of_bot(file: Path | None, index: Path, database: str | None, workers: int | None) -> tuple["Result", list[str]]:
     """The figures, and lines about each case that failed."""
     from chatbot.bot import Bot
     from chatbot.cli.tests import describe_failure, describe_fix
     from chatbot.evaluation.cases import evaluate_bot
     from chatbot.evaluation.suite import expected_entry
 
-    with Bot.open(index, database) as bot, progress_bar() as progress:
+    with Bot.open(index, database, workers) as bot, progress_bar() as progress:
         result, lines = evaluate_bot(bot, file, progress), []
         most = len(result.failures) if file is None else _LISTED
         for title, failed in (("Wrong answers", result.wrong), ("Wrongly declined", result.declined)):

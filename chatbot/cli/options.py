@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from chatbot import limits
 from chatbot.records import Progress
 
 DEFAULT_INDEX = Path("index")
@@ -17,6 +18,15 @@ Database = Annotated[
     str | None,
     typer.Option(
         metavar="URL", envvar="CHATBOT_DATABASE", help="Keep the bot at this postgresql:// URL, not in SQLite."
+    ),
+]
+Workers = Annotated[
+    int | None,
+    typer.Option(
+        metavar="N",
+        min=1,
+        max=limits.WORKERS,
+        help=f"The most processes that compute replies. By default one a core, up to {limits.USUAL_WORKERS}.",
     ),
 ]
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from chatbot import limits
-from chatbot.cli.options import DEFAULT_INDEX, Database, Index, progress_bar
+from chatbot.cli.options import DEFAULT_INDEX, Database, Index, Workers, progress_bar
 from chatbot.errors import ChatbotError
 
 
@@ -27,6 +27,7 @@ def serve(
     storage: Annotated[
         int, typer.Option(min=1, help="Megabytes of conversations that one address may add in a day.")
     ] = limits.STORED_BYTES_PER_ADDRESS_DAY // 2**20,
+    workers: Workers = None,
 ) -> None:
     """Serve the chat page, the owner's page and the HTTP API. With no bot built, serve the starter bot."""
     from chatbot.web.access import is_loopback
@@ -46,7 +47,7 @@ def serve(
         address, port = listener.getsockname()[:2]
         exposed = public or bool(secret) or not is_loopback(address)
         with progress_bar() as progress:
-            site = Site(index, database, progress)
+            site = Site(index, database, progress, workers)
         with closing(site), suppress(KeyboardInterrupt):
             server = server_for(create_app(site, secret, exposed, Throttle(rate, stored_bytes=storage * 2**20)))
             listen(listener)

@@ -100,7 +100,8 @@ class Gate:
             raise RefusedError(405, f"This address takes {rule.methods.replace(' ', ', ')} only. See /docs.")
         del MutableHeaders(scope=scope)["origin"]  # or Gradio would grant that origin leave to read the answer
         if rule.who == "anyone":
-            await self.throttle.take_turn(f"files {address}", self.app, scope, request.receive, send)
+            places = limits.REQUESTS_AT_WORK_PER_ADDRESS
+            await self.throttle.take_turn(f"files {address}", places, self.app, scope, request.receive, send)
             return
         if scope["path"] == "/" or rule.body == "page call":
             _tidy_for_gradio(request)
@@ -110,7 +111,7 @@ class Gate:
             if rule.who == "owner":  # an edit may wait minutes for an import, and must not hold up chats
                 await self.app(scope, receive, send)
             else:
-                await self.throttle.take_turn(address, self.app, scope, receive, send)
+                await self.throttle.take_turn(address, self.site.at_work, self.app, scope, receive, send)
 
     async def _identify(self, request: Request, rule: Rule, foreign: bool) -> Caller:
         """A `foreign` page's script is never the owner, and cannot use the browser's cookies."""

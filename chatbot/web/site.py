@@ -7,10 +7,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
+from weakref import WeakValueDictionary
 
 from fastapi import Depends, Request
 
-from chatbot import starter
+from chatbot import capacity, limits, starter
 from chatbot.bot import Bot
 from chatbot.errors import NotFoundError, UnavailableError
 from chatbot.records import Progress, no_progress
@@ -26,16 +27,21 @@ T = TypeVar("T")
 
 
 class Site:
-    def __init__(self, index: Path, database: str | None = None, progress: Progress = no_progress) -> None:
+    def __init__(
+        self, index: Path, database: str | None = None, progress: Progress = no_progress, workers: int | None = 1
+    ) -> None:
         self.index = index
         self.database = database
+        self._workers = workers or capacity.usual_workers()
+        self.at_work = limits.REQUESTS_AT_WORK_PER_ADDRESS * self._workers  # replies that are handed to the bot at once
         self.store = Store.open(index, database, create=True)  # the user's, even while it is empty
         self.build = Job()
         self.evaluation = Job()
         self._switching = threading.Lock()
-        self._replies = ThreadPoolExecutor(1, "replies")
+        self._replies = ThreadPoolExecutor(self.at_work, "visitors")
+        self.turns: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()  # by conversation
         self._starter = not is_built(self.store.bot_database)
-        self._bot = _open_starter(index / "starter", progress) if self._starter else Bot.open(index, database)
+        self._bot = _open_starter(index / "starter", progress) if self._starter else self._open()
         self._settings = self._bot.store.settings()
         self._chores = Chores(lambda: self.bot().store)
 
@@ -45,11 +51,14 @@ class Site:
             with self._switching:
                 if self._starter:
                     # The starter is dropped, not closed: requests in progress may still be using it.
-                    self._bot, self._starter = Bot.open(self.index, self.database), False
+                    self._bot, self._starter = self._open(), False
         return self._bot
 
+    def _open(self) -> Bot:
+        return Bot.open(self.index, self.database, self._workers)
+
     def in_turn(self, ask: Callable[[Bot], T]) -> Future[T]:
-        """Queue a reply. The bot gives one at a time anyway, and on one thread it keeps one set of warm buffers."""
+        """Queue a reply. Its thread reads and stores the conversation while the bot works on others' replies."""
         return self._replies.submit(lambda: ask(self.bot()))
 
     def is_starter(self) -> bool:

@@ -1,5 +1,6 @@
 """What a visitor's request may store, and the limits on it."""
 
+import asyncio
 from collections.abc import Sequence
 
 from starlette.concurrency import run_in_threadpool
@@ -37,7 +38,9 @@ async def converse(request: Request, text: str, conversation: str, seen: int | N
     if not _may_store(request):
         message = translate(language, "Your network has sent all the messages allowed for today. Try again later.")
         raise RefusedError(429, message, retry_after=600)
-    reply = await reply_in_turn(request, ask)
+    # A message that is sent again must wait for the first, to find it stored.
+    async with site_of(request).turns.setdefault((conversation, caller.visitor), asyncio.Lock()):
+        reply = await reply_in_turn(request, ask)
     throttle_of(request).storage.spend(address_of(request), size_of(text, reply))
     return reply
 
