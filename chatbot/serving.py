@@ -24,7 +24,7 @@ from chatbot.store.state import Settings, State
 from chatbot.store.store import Store
 
 SHIPPED_FILE = "shipped"  # a stored model with this one file means the package's weights of that name
-_CACHE_FORMAT = b"4"
+_CACHE_FORMAT = b"5"
 
 
 def model_files(stored: Mapping[str, bytes]) -> Mapping[str, bytes]:

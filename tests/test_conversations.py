@@ -7,6 +7,7 @@ import pytest
 from chatbot import ChatbotError, starter
 from chatbot.defaults import WORDING
 from chatbot.errors import LimitError
+from chatbot.recall.dense import EXHAUSTIVE_UP_TO
 from chatbot.records import CLAIM
 
 RENTALS = [
@@ -83,7 +84,7 @@ def test_the_owner_sets_the_threshold_and_wording_and_close_questions_are_offere
 
 
 def test_a_number_finds_its_own_row_and_never_another(built, faq_file, monkeypatch):
-    monkeypatch.setattr("chatbot.recall.dense.EXHAUSTIVE_UP_TO", 1000)
+    monkeypatch.setitem(EXHAUSTIVE_UP_TO, "faq", 1000)
     bot = built(faq_file([(f"where is parcel {n}", f"Parcel {n} is on shelf {n % 37}") for n in range(3000)]))
     for number in (731, 7, 2999):
         assert bot.reply(f"any idea where parcel {number} is?").text == f"Parcel {number} is on shelf {number % 37}"

@@ -1,5 +1,6 @@
 import io
 import os
+import shutil
 import subprocess
 import sys
 
@@ -9,19 +10,24 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chatbot import Bot
-from chatbot.recall import dense
+from chatbot.ranking.facts import context_evidence
+from chatbot.recall import cache, dense
 from chatbot.recall.dense import DenseIndex
-from chatbot.recall.lexical import Postings
+from chatbot.recall.lexical import Postings, TermCounts, sum_by_row
+from chatbot.recall.packing import BLOCK, pack, unpack
+from chatbot.recall.topics import VIEWS, Phrases, count_phrases
+from chatbot.text.phrases import merge_turns, phrases
 from chatbot.text.spelling import spellings
 
 texts = st.lists(st.text("ab c1退货,", max_size=12), min_size=1, max_size=6)
 
 
+@pytest.mark.parametrize(("kind", "error"), [("faq", 0.05), ("log", 0.3)])
 @pytest.mark.parametrize("exhaustive_up_to", [10, 10_000])
-def test_after_deleting_the_ten_nearest_five_live_results_remain(monkeypatch, exhaustive_up_to):
-    monkeypatch.setattr(dense, "EXHAUSTIVE_UP_TO", exhaustive_up_to)
+def test_after_deleting_the_ten_nearest_five_live_results_remain(monkeypatch, exhaustive_up_to, kind, error):
+    monkeypatch.setitem(dense.EXHAUSTIVE_UP_TO, kind, exhaustive_up_to)
     vectors = np.random.default_rng(0).normal(size=(2000, 16)).astype(np.float32)
-    index, exact = DenseIndex.create(vectors, len(vectors)), np.argsort(-vectors @ vectors[0])
+    index, exact = DenseIndex.create(kind, vectors, len(vectors)), np.argsort(-vectors @ vectors[0])
     index.add(np.arange(len(vectors)), vectors)
     index.write(file := io.BytesIO())
     index = DenseIndex.read(io.BytesIO(file.getvalue()))
@@ -29,14 +35,66 @@ def test_after_deleting_the_ten_nearest_five_live_results_remain(monkeypatch, ex
     found = index.search(vectors[0], 5)
     assert len(found) == 5
     assert set(found) <= set(exact[10:18])
-    np.testing.assert_allclose(index.vectors(found), vectors[found], atol=0.05)
+    np.testing.assert_allclose(index.vectors(found), vectors[found], atol=error)
 
 
 @given(texts, texts)
 def test_postings_give_the_products_of_the_dense_vectors(stored, asked):
-    bags, matrix = spellings(stored), spellings([asked[0], *stored]).dense()
-    rows, products = Postings.merged([Postings.of(bags, np.arange(len(stored)))]).matches(spellings(asked[:1]))
+    parts = [Postings.of(spellings([text]), np.array([row])) for row, text in enumerate(stored)]
+    matrix = spellings([asked[0], *stored]).dense()
+    rows, products = sum_by_row(*Postings.merged(parts).matches(spellings(asked[:1])))
+    assert len(set(rows)) == len(rows)
     np.testing.assert_allclose(np.bincount(rows, products, len(stored)), matrix[1:] @ matrix[0], rtol=2e-3)
+
+
+@pytest.mark.parametrize(("bits", "least"), [(2, 0.9), (4, 0.99)])
+@pytest.mark.parametrize("width", [128, 401, 512])
+def test_packed_vectors_keep_their_length_and_nearly_their_direction(bits, least, width):
+    vectors = np.random.default_rng(0).normal(size=(3, 5, width)) * np.where(np.arange(width) < width - BLOCK, 1, 7)
+    vectors[1, 2] = 0
+    packed = pack(vectors, bits)
+    assert packed.codes.nbytes == 15 * -(-width // BLOCK) * BLOCK * bits / 8
+    restored, lengths = unpack(packed)[..., -width:], np.linalg.norm(vectors, axis=2)
+    np.testing.assert_allclose(np.linalg.norm(restored, axis=2), lengths, rtol=1e-3)
+    assert ((restored * vectors).sum(2) >= least * lengths**2).all()
+
+
+talks = st.lists(st.lists(st.sampled_from(["a", "b", "Kalo", "Loka", "77", "?"])).map(" ".join), min_size=2, max_size=4)
+
+
+@given(talks, st.lists(talks, min_size=1, max_size=4))
+def test_evidence_from_the_shared_phrases_equals_that_from_all(live, stored):
+    contexts = [merge_turns([*map(phrases, turns[:-1])], 400) for turns in stored]
+    replies, counted = [phrases(turns[-1]) for turns in stored], TermCounts.empty(len(stored))
+    count_phrases(counted, contexts, replies)
+    history = Phrases.of([merge_turns([*map(phrases, live)], 400)], counted)
+    sizes = Phrases.of(contexts, counted).sizes()
+    evidence = context_evidence(history, contexts, sizes, Phrases.of(replies, counted), counted)
+    for row, context in enumerate(Phrases.of([each], counted) for each in contexts):
+        for view, *weights in zip(VIEWS, history.views(), context.views(), strict=True):
+            one, other = (
+                dict(zip(p.bags.terms, w, strict=True)) for p, w in zip((history, context), weights, strict=True)
+            )
+            product = sum(one[term] * other[term] for term in one.keys() & other.keys())
+            cosine = product / np.sqrt(np.prod([(each**2).sum() for each in weights]) + 1e-6)
+            assert evidence[f"{view}: cosine"][row] == pytest.approx(cosine, abs=1e-4)
+            if "names" in view:
+                alone = np.sqrt(sum(other[term] ** 2 for term in other.keys() - one.keys()))
+                assert evidence[f"{view}: stored, not live"][row] == pytest.approx(alone, abs=2e-3)
+
+
+def test_a_lost_cache_is_made_again_with_each_turn_encoded_once(built, log_file, monkeypatch):
+    talks = [[f"message {turn} of talk {talk}" for turn in range(8)] for talk in range(12)]
+    bot, encoded, encode = built(log_file(talks)), [], cache.encode_texts
+    before = bot.answer(talks[3][:5])
+    shutil.rmtree(bot.index / "cache")
+    monkeypatch.setattr(cache, "_RECENT_TEXTS", 10)
+    monkeypatch.setattr(cache, "_BATCH", 4)
+    monkeypatch.setattr("chatbot.recall.retriever._FETCHED", 4)
+    monkeypatch.setattr(cache, "encode_texts", lambda *given: encoded.extend(given[2]) or encode(*given))
+    with Bot.open(bot.index) as again:
+        assert sorted(encoded) == sorted(turn for talk in talks for turn in talk)
+        assert again.answer(talks[3][:5]).text == before.text == talks[3][5]
 
 
 def test_spellings_fold_case_width_and_script():
@@ -45,7 +103,7 @@ def test_spellings_fold_case_width_and_script():
 
 
 def test_a_large_index_follows_edits_in_place_and_forgets_deleted_entries(built, faq_file, monkeypatch):
-    monkeypatch.setattr(dense, "EXHAUSTIVE_UP_TO", 1000)
+    monkeypatch.setitem(dense.EXHAUSTIVE_UP_TO, "faq", 1000)
     bot = built(faq_file([(f"where is parcel {n}", f"Shelf {n}") for n in range(2100)]))
     [entry] = [row for row in bot.entries.served() if row.reply == "Shelf 731"]
     bot.entries.delete(entry.id)

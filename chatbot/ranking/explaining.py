@@ -6,6 +6,7 @@ import torch
 from chatbot.models.encoders import word_importance
 from chatbot.models.model import Model
 from chatbot.models.words import TokenBatch
+from chatbot.ranking.logs import IMN_TURNS
 from chatbot.ranking.reading import Query
 from chatbot.records import Candidate, Explanation, Weighted
 
@@ -18,7 +19,7 @@ def _weighted(model: Model, text: str, weights: torch.Tensor) -> tuple[Weighted,
 
 @torch.inference_mode()
 def explain(model: Model, query: Query, candidate: Candidate) -> Explanation:
-    turns = query.questions[0].turns if query.questions and candidate.entry.kind == "faq" else query.turns
+    turns = query.questions[0].turns if query.questions and candidate.entry.kind == "faq" else query.turns[-IMN_TURNS:]
     texts = [*turns, *candidate.matched]
     words = TokenBatch.of(model.words.encode(texts))
     message = words.select(np.array([len(turns) - 1]))

@@ -1,64 +1,77 @@
 """Evidence on whether a logged reply is about the same thing as the conversation: another place's address is wrong."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import torch
 
-from chatbot.recall.topics import Phrases
-from chatbot.text.bags import look_up
-from chatbot.text.phrases import NUMBER
+from chatbot.recall.lexical import TermCounts
+from chatbot.recall.topics import VIEWS, Phrases
+from chatbot.text.bags import find
+from chatbot.text.phrases import NUMBER, joined, terms_of
 
 _TINY = 1e-6
+_NAMES = slice(2, None)  # of the VIEWS
 
 
-def fact_evidence(history: Phrases, contexts: Phrases, replies: Phrases) -> dict[str, np.ndarray | float]:
-    """Compare the live history with each entry's stored context and reply."""
-    count = len(history.ages)
-    # The place in the history, from 1, of each stored phrase; 0 where the history lacks it.
-    in_context, in_reply = (
-        look_up(history.bags.terms, np.arange(1, count + 1), each.bags.terms) for each in (contexts, replies)
-    )
-    shared = np.flatnonzero(in_context)
-    rows, places = contexts.bags.rows[shared], in_context[shared] - 1
-    in_its_reply = np.zeros((replies.bags.size, count + 1), bool)
-    in_its_reply[replies.bags.rows, in_reply] = True
-    columns: dict[str, np.ndarray | float] = {}
+def context_evidence(
+    history: Phrases, contexts: Sequence[np.ndarray], sizes: np.ndarray, replies: Phrases, counted: TermCounts
+) -> dict[str, np.ndarray]:
+    """Compare the live history with each entry's stored context.
 
-    def compare(name: str, live: np.ndarray, stored: np.ndarray) -> np.ndarray:
-        """The share of each side's weight that the other side has too, and the products [entries, history]."""
-        products = np.zeros((contexts.bags.size, count + 1), np.float32)
-        products[rows, places] = live[places] * stored[shared]
-        live_total, stored_total = (live**2).sum(), contexts.bags.totals(stored**2)
-        known = in_its_reply[:, 1:].copy()
-        known[rows, places] = True
-        columns[f"{name}: cosine"] = products.sum(1) / np.sqrt(live_total * stored_total + _TINY)
-        columns[f"{name}: live found"] = (known * live**2).sum(1) / (live_total + _TINY)
-        columns[f"{name}: stored found"] = np.bincount(rows, stored[shared] ** 2, len(known)) / (stored_total + _TINY)
-        return products
+    The index has the contexts' `sizes`, so only the few phrases that they share with the history are weighed here.
+    """
+    found, rows = joined(contexts)
+    shared, places = find(history.bags.terms, terms_of(found))
+    rows, live = rows[shared], history.views()
+    stored = np.zeros((len(VIEWS), len(contexts), live.shape[1] + 1), np.float32)  # never without a column
+    stored[:, rows, places] = Phrases.of_joined(found[shared], rows, len(contexts), counted).views()
+    live = np.append(live, np.zeros((len(VIEWS), 1), np.float32), 1)
+    in_reply = np.zeros(stored.shape[1:], np.float32)
+    said, said_places = find(history.bags.terms, replies.bags.terms)
+    in_reply[replies.bags.rows[said], said_places] = 1
+    known = in_reply.copy()
+    known[rows, places] = 1
 
-    compare("message", *(each.bags.weights * (each.ages == 0) for each in (history, contexts)))
-    compare("words", *(each.bags.weights * each.fading(0.75) for each in (history, contexts)))
-    for name, rate in (("recent names", 0.65), ("names", 0.92)):
-        live, stored = (
-            each.specific * np.where(each.marks & NUMBER, np.float32(0.5), 1) * each.fading(rate)
-            for each in (history, contexts)
-        )
-        strongest = np.sort(compare(name, live, stored), 1)
-        columns[f"{name}: strongest"] = strongest[:, -1]
-        columns[f"{name}: strongest five"] = np.sqrt(strongest[:, -5:].sum(1))
-        columns[f"{name}: in the reply"] = np.sqrt((in_its_reply[:, 1:] * live**2).sum(1))
-        columns[f"{name}: live"] = np.sqrt((live**2).sum())
-        columns[f"{name}: never stored"] = np.sqrt((live**2 * history.unseen).sum())
-        columns[f"{name}: stored, not live"] = np.sqrt(contexts.bags.totals(stored**2 * (in_context == 0)))
+    squares, products = live**2, stored * live[:, None]
+    live_total, stored_found = squares.sum(1, keepdims=True), np.einsum("veh,veh->ve", stored, stored)
+    stored_total = np.maximum(sizes.T, stored_found)  # the counts may have moved since an entry was indexed
+    strongest = np.sort(products[_NAMES])
+    of_all = {
+        "cosine": np.einsum("veh->ve", products) / np.sqrt(live_total * stored_total + _TINY),
+        "live found": np.einsum("vh,eh->ve", squares, known) / (live_total + _TINY),
+        "stored found": stored_found / (stored_total + _TINY),
+    }
+    of_names = {
+        "strongest": strongest[..., -1],
+        "strongest five": np.sqrt(strongest[..., -5:].sum(2)),
+        "in the reply": np.sqrt(np.einsum("vh,eh->ve", squares[_NAMES], in_reply)),
+        "live": np.sqrt(live_total[_NAMES, 0]),
+        "never stored": np.sqrt((squares[_NAMES, :-1] * history.unseen).sum(1)),
+        "stored, not live": np.sqrt(stored_total - stored_found)[_NAMES],
+    }
+    return {
+        f"{view}: {name}": column
+        for views, measures in ((list(VIEWS), of_all), (list(VIEWS)[_NAMES], of_names))
+        for name, columns in measures.items()
+        for view, column in zip(views, columns, strict=True)
+    }
 
-    stated, unsupported, number = replies.specific**2, in_reply == 0, replies.marks & NUMBER > 0
-    columns["facts"] = np.sqrt(replies.bags.totals(stated))
-    columns["new facts"] = np.sqrt(replies.bags.totals(stated * unsupported))
-    columns["new numbers"] = np.sqrt(replies.bags.totals(stated * unsupported * number))
-    columns["echoes of another conversation"] = np.sqrt(replies.bags.totals(stated * unsupported * replies.echoed**2))
-    columns["reply's words in the history"] = replies.bags.totals(replies.bags.unit().weights ** 2 * ~unsupported)
-    return columns
+
+def reply_evidence(history: Phrases, replies: Phrases) -> dict[str, np.ndarray]:
+    """What each reply states that the history does not."""
+    bags, unsupported = replies.bags, np.ones(len(replies.ages), bool)
+    unsupported[find(history.bags.terms, bags.terms)[0]] = False
+    stated = replies.specific**2
+    new = stated * unsupported
+    return {
+        "facts": np.sqrt(bags.totals(stated)),
+        "new facts": np.sqrt(bags.totals(new)),
+        "new numbers": np.sqrt(bags.totals(new * (replies.marks & NUMBER > 0))),
+        "echoes of another conversation": np.sqrt(bags.totals(new * replies.echoed**2)),
+        "reply's words in the history": bags.totals(bags.unit().weights ** 2 * ~unsupported),
+    }
 
 
 def shared_facts(replies: Phrases) -> np.ndarray:

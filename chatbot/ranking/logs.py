@@ -1,6 +1,5 @@
 """Stage 2 for logs: find entries, and gather the evidence. Is it the right kind of reply, about the right thing?"""
 
-from concurrent.futures import ThreadPoolExecutor
 from itertools import compress
 
 import numpy as np
@@ -9,7 +8,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from chatbot.models.policy import SCALE, WIDTH
-from chatbot.ranking.facts import fact_evidence, shared_facts
+from chatbot.ranking.facts import context_evidence, reply_evidence, shared_facts
 from chatbot.ranking.pool import Pool, foreign, repetition
 from chatbot.ranking.reading import Query
 from chatbot.recall.encodings import sentences_of
@@ -26,7 +25,7 @@ from chatbot.recall.features import (
     reply_terms,
     vectors_of,
 )
-from chatbot.recall.index import log_keys
+from chatbot.recall.index import LAST_TURN_WEIGHT, log_keys
 from chatbot.recall.lexical import WHOLE
 from chatbot.recall.retriever import Retriever
 from chatbot.recall.topics import Phrases
@@ -35,9 +34,9 @@ from chatbot.text.phrases import merge_turns
 
 # All the numbers in this file were chosen on the development logs.
 DENSE, LEXICAL = 40, 24  # entries recalled each way
+IMN_TURNS = 7  # on Ubuntu chats it does as well as with 20
 _ON_TOPIC = 300
 _TRANSLATION_GAP = 0.25  # how much nearer an entry in another language must be
-_SECOND_CORE = ThreadPoolExecutor(1, "search")  # its thread starts on first use
 
 
 def recall_logs(retriever: Retriever, query: Query) -> Pool | None:
@@ -45,25 +44,28 @@ def recall_logs(retriever: Retriever, query: Query) -> Pool | None:
     turns = retriever.cache.encodings("log", query.turns)
     own = context_vectors(model, query.turns, sentences_of(model, turns), whole)[0].cpu()
     key = torch.from_numpy(log_keys(own[None])[0])
-    nearest, named = _SECOND_CORE.submit(index.dense.search, key.numpy(), DENSE), find_subjects(turns, whole)
+    named = find_subjects(turns, whole)
     history = Phrases.of([merge_turns([each.phrases for each in turns], CONTEXT_PHRASES)], index.counts)
     # Of the conversations about the same thing, take the moments that also call for the same kind of reply.
     rows, overlap = index.lexical_search(history.topics() + named, _ON_TOPIC)
     if len(rows):
         fit = (torch.from_numpy(index.dense.vectors(rows)) @ key).numpy()
         rows = rows[np.argsort(-(fit + overlap / overlap[0]), kind="stable")[:LEXICAL]]
-    entries, features = retriever.read(index, np.concatenate([nearest.result(), rows]))
-    if not entries:
+    served = retriever.served(index, np.concatenate([index.dense.search(key.numpy(), DENSE), rows]))
+    if not served:
         return None
 
-    vectors, abroad = vectors_of(features), foreign(query, entries)
-    near = (vectors[:, ASKED] @ own[ASKED]).numpy()
-    kept = ~abroad | (near[~abroad].max(initial=-1) < near.max() - _TRANSLATION_GAP)
-    entries, features, vectors = list(compress(entries, kept)), list(compress(features, kept)), vectors[kept]
-    like = torch.einsum("evw,qw->vqe", vectors, own).numpy()  # [the entry's vector, the query's, entries]
-    contexts = Phrases.of([each.context for each in features], index.counts)
-    replies = Phrases.of([each.reply for each in features], index.counts)
-    facts, stored = fact_evidence(history, contexts, replies), bags_of(features)
+    entries, features = (list(each) for each in zip(*served.values(), strict=True))
+    vectors, sizes, abroad = vectors_of(features), index.sizes[list(served)], foreign(query, entries)
+    if abroad.any():
+        near = (vectors[:, ASKED] @ own[ASKED]).numpy()
+        kept = ~abroad | (near[~abroad].max(initial=-1) < near.max() - _TRANSLATION_GAP)
+        entries, features = list(compress(entries, kept)), list(compress(features, kept))
+        vectors, sizes = vectors[kept], sizes[kept]
+    like = (vectors @ own.T).numpy().transpose(1, 2, 0)  # [the entry's vector, the query's, entries]
+    replies, stored = Phrases.of([each.reply for each in features], index.counts), bags_of(features)
+    facts = context_evidence(history, [each.context for each in features], sizes, replies, index.counts)
+    facts |= reply_evidence(history, replies)
     subject = stored.totals(stored.weights * look_up(named.terms, named.weights, stored.terms))
     lasting, lengths = np.concatenate([each.lasting for each in features]), np.array([len(e.context) for e in entries])
     said, answering, situation = (vectors[:, part] @ vectors[:, part].T for part in (SAID, REPLY, CONTEXT))
@@ -72,13 +74,13 @@ def recall_logs(retriever: Retriever, query: Query) -> Pool | None:
         "in wording": (answering.clamp(min=0) ** 2).numpy(),
         "in facts": shared_facts(replies),
     }
-    pool = Pool("log", query.turns, entries, [(entry.reply,) for entry in entries], agreement=agreement)
+    pool = Pool("log", query.turns[-IMN_TURNS:], entries, [(entry.reply,) for entry in entries], agreement=agreement)
     alike = 3 * like[REPLY, CONTEXT] + 10 * like[CONTEXT, CONTEXT] + 5 * like[ASKED, ASKED]
-    said_before = np.log(index.counts.of(reply_terms(features))[WHOLE].clip(1))
     if model.policy:
+        said_before = np.log(index.counts.of(reply_terms(features))[WHOLE].clip(1))
         pool = _with_policy(pool, normalize(vectors[:, CONTEXT:, -WIDTH:], dim=2), own[CONTEXT, -WIDTH:], said_before)
     return pool.adding({
-        "recall": (torch.from_numpy(log_keys(vectors)) @ key).numpy(),
+        "recall": LAST_TURN_WEIGHT**2 * like[ASKED, ASKED] + like[CONTEXT, CONTEXT] + like[REPLY, CONTEXT],
         "follows": like[REPLY, CONTEXT],
         "same situation": like[CONTEXT, CONTEXT],
         "same message": like[ASKED, ASKED],

@@ -6,7 +6,6 @@ import torch
 from chatbot.ranking.pool import Pool
 from chatbot.recall.cache import Cache
 from chatbot.recall.encodings import encoded_of
-from chatbot.records import numbered
 
 
 @torch.inference_mode()
@@ -14,10 +13,14 @@ def rerank(cache: Cache, pool: Pool) -> Pool:
     """A logged reply is matched against the history; an FAQ's question and passages against what is asked."""
     if not (imn := cache.model.reranker(pool.kind)):
         return pool
-    number = numbered([*pool.turns, *(text for texts in pool.matched for text in texts)])
-    groups = [[number[text] for text in texts] for texts in (*zip(pool.turns), *pool.matched)]
-    encoded, turns = encoded_of(cache.model, cache.encodings(pool.kind, list(number))).joined(groups), len(pool.turns)
-    return with_verdicts(pool, imn(encoded, [range(turns)], np.arange(turns, len(groups))[None])[0].cpu().numpy())
+    turns = list(zip(cache.encodings(pool.kind, pool.turns)))
+    if pool.kind == "log":
+        encoded = encoded_of(cache.model, turns, cache.sketches([reply for (reply,) in pool.matched]))
+    else:
+        read = iter(cache.encodings("faq", [text for texts in pool.matched for text in texts]))
+        encoded = encoded_of(cache.model, [*turns, *([next(read) for _ in texts] for texts in pool.matched)])
+    candidates = np.arange(len(turns), len(encoded.spans))[None]
+    return with_verdicts(pool, imn(encoded, [range(len(turns))], candidates)[0].cpu().numpy())
 
 
 def with_verdicts(pool: Pool, logits: np.ndarray) -> Pool:

@@ -15,10 +15,9 @@ from cachetools import LRUCache
 
 from chatbot.models.model import Model
 from chatbot.models.reader import Reader
-from chatbot.recall.encodings import Encoding, encode_texts
-from chatbot.recall.features import Features, make_features, texts_matched, texts_read
+from chatbot.recall.encodings import Encoding, Sketch, encode_texts, sketches_of
+from chatbot.recall.features import STEM, Features, make_features, texts_read
 from chatbot.records import KINDS, Entry, Kind, Progress, chunks, digest
-from chatbot.text.phrases import PHRASE
 from chatbot.text.segmenting import strip_closing_marks
 
 log = logging.getLogger(__name__)
@@ -29,7 +28,8 @@ _TABLES: tuple[Table, ...] = ("encodings", "features", "readings")
 _RECENT_TEXTS = 4_000
 _BATCH = 256
 _DAMAGED = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_IOERR_SHORT_READ")
-_TYPES = [*map(np.dtype, ("i1", "<i4", "<i8", "<u4", "<f2", "<f4")), PHRASE]
+_TYPES = [*map(np.dtype, ("i1", "u1", "<u2", "<i4", "<i8", "<u4", "<f2", "<f4")), STEM]
+_PAGE_BYTES = 16_384  # a row of 2 KB wastes a quarter of a usual page
 
 
 def _pack(arrays: Iterable[np.ndarray]) -> bytes:
@@ -65,13 +65,27 @@ class Cache:
         with self._lock:
             found = {text: self._recent[kind, text] for text in texts if (kind, text) in self._recent}
         keys = {digest(kind, text): text for text in texts if text not in found}
-        found |= {keys[key]: Encoding(*_unpack(blob)) for key, blob in self._read("encodings", list(keys))}
+        if kind == "faq":
+            found |= {keys[key]: Encoding(*_unpack(blob)) for key, blob in self._read("encodings", list(keys))}
         # The word model reads texts of one length together.
         for chunk in chunks(sorted((text for text in keys.values() if text not in found), key=len), _BATCH):
             found.update(zip(chunk, encode_texts(self.model, kind, chunk), strict=True))
         with self._lock:
             self._recent.update({(kind, text): found[text] for text in keys.values()})
         return [found[text] for text in texts]
+
+    def sketches(self, replies: Sequence[str]) -> list[Sketch]:
+        keys = {digest("log", reply): reply for reply in replies}
+        found = {keys[key]: Sketch(*_unpack(blob)) for key, blob in self._read("encodings", list(keys))}
+        if missing := [reply for reply in keys.values() if reply not in found]:
+            found.update(zip(missing, sketches_of(self.model, self.encodings("log", missing)), strict=True))
+        return [found[reply] for reply in replies]
+
+    def lacking(self, digests: Sequence[int]) -> list[int]:
+        """Those whose features are not stored."""
+        query = "SELECT j.value FROM json_each(?) j WHERE EXISTS (SELECT 1 FROM features WHERE key = j.value)"
+        stored = {key for (key,) in self._run(query, [str(list(digests))])}
+        return [key for key in digests if key not in stored]
 
     def stored(self, digests: Sequence[int]) -> dict[int, Features]:
         return {key: Features(*_unpack(blob)) for key, blob in self._read("features", digests)}
@@ -84,11 +98,19 @@ class Cache:
                 missing = [entries[key] for key in chunk]
                 texts = list(dict.fromkeys(text for entry in missing for text in texts_read(entry)))
                 encodings = dict(zip(texts, self.encodings(kind, texts), strict=True))
-                matched = {text for entry in missing for text in texts_matched(entry)}
-                self._write("encodings", [(digest(kind, text), _pack(encodings[text])) for text in matched])
+                self._write(
+                    "encodings", [(digest(kind, text), _pack(each)) for text, each in self._kept(missing, encodings)]
+                )
                 found.update(zip(chunk, make_features(self.model, missing, encodings), strict=True))
                 self._write("features", [(key, _pack(found[key])) for key in chunk])
         return found
+
+    def _kept(self, entries: list[Entry], encodings: dict[str, Encoding]) -> Iterable[tuple[str, Encoding | Sketch]]:
+        """What IMN may read of these entries as candidates."""
+        if entries[0].kind == "faq":
+            return encodings.items()
+        replies = {entry.reply: encodings[entry.reply] for entry in entries}
+        return zip(replies, sketches_of(self.model, list(replies.values())), strict=True)
 
     def readings(
         self,
@@ -156,7 +178,8 @@ class Cache:
                 self._path.parent.mkdir(parents=True, exist_ok=True)
             connection = sqlite3.connect(self._path or ":memory:", timeout=2, check_same_thread=False)
             self._connection = connection
-            for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "secure_delete = ON", "cache_size = -32000"):
+            connection.execute(f"PRAGMA page_size = {_PAGE_BYTES}")
+            for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "secure_delete = ON", "cache_size = -8000"):
                 connection.execute(f"PRAGMA {pragma}")
             database = sqlite_utils.Database(connection, execute_plugins=False)
             for name in _TABLES:

@@ -8,6 +8,7 @@ from typing import IO, Any, Self
 import numpy as np
 
 from chatbot.models import runtime
+from chatbot.records import Kind
 
 if sys.platform == "darwin":
     # The torch and faiss-cpu wheels each bring an OpenMP runtime, and two with threads crash. Untested on a Mac.
@@ -18,18 +19,20 @@ import faiss
 if sys.platform == "darwin":
     faiss.omp_set_num_threads(1)
 
-EXHAUSTIVE_UP_TO = 25_000
+# An FAQ is searched by half its key at a time, which inverted lists serve less well, so it gets them later.
+EXHAUSTIVE_UP_TO = {"faq": 25_000, "log": 2_000}
+_CODES = {"faq": "SQ8", "log": "SQ4"}
 _SAMPLE_PER_LIST = 30
 
 
-def list_count(size: int) -> int:
+def list_count(kind: Kind, size: int) -> int:
     """How many inverted lists an index of this size has; 0 for exhaustive search."""
-    return 0 if size <= EXHAUSTIVE_UP_TO or runtime.exact() else max(1, int(2 * math.sqrt(size)))
+    return 0 if size <= EXHAUSTIVE_UP_TO[kind] or runtime.exact() else max(1, int(2 * math.sqrt(size)))
 
 
-def sample_size(size: int) -> int:
+def sample_size(kind: Kind, size: int) -> int:
     """How many vectors `DenseIndex.create` should be shown."""
-    return max(1, _SAMPLE_PER_LIST * list_count(size))
+    return max(1, _SAMPLE_PER_LIST * list_count(kind, size))
 
 
 class DenseIndex:
@@ -37,13 +40,13 @@ class DenseIndex:
         self._index = index
 
     @classmethod
-    def create(cls, sample: np.ndarray, size: int) -> Self:
+    def create(cls, kind: Kind, sample: np.ndarray, size: int) -> Self:
         """An empty index, ready for about `size` vectors like the sample."""
-        width, lists = sample.shape[1], min(list_count(size), len(sample))
+        width, lists = sample.shape[1], min(list_count(kind, size), len(sample))
         if not lists:
-            kind = "Flat" if runtime.exact() else "SQfp16"
-            return cls(faiss.index_factory(width, f"IDMap2,{kind}", faiss.METRIC_INNER_PRODUCT))
-        index = faiss.index_factory(width, f"IVF{lists},SQ8", faiss.METRIC_INNER_PRODUCT)
+            codes = "Flat" if runtime.exact() else "SQfp16"
+            return cls(faiss.index_factory(width, f"IDMap2,{codes}", faiss.METRIC_INNER_PRODUCT))
+        index = faiss.index_factory(width, f"IVF{lists},{_CODES[kind]}", faiss.METRIC_INNER_PRODUCT)
         index.cp.min_points_per_centroid, index.cp.niter, index.cp.spherical = 1, 8, True
         index.train(sample)
         index.set_direct_map_type(faiss.DirectMap.Hashtable)

@@ -11,9 +11,10 @@ from torch.nn.functional import normalize, pad
 from chatbot.models.model import Model
 from chatbot.models.subject import subjects
 from chatbot.recall.encodings import NOTHING, Encoding, named_of, sentences_of
+from chatbot.recall.packing import BLOCK, Packed, pack, unpack
 from chatbot.records import Entry, digest, numbered
 from chatbot.text.bags import Bags
-from chatbot.text.phrases import PHRASE, merge_turns
+from chatbot.text.phrases import merge_turns
 from chatbot.text.segmenting import strip_closing_marks
 from chatbot.text.sentences import split_passages
 from chatbot.text.spelling import spellings
@@ -24,16 +25,20 @@ ASKED, BEFORE, SAID, CONTEXT, REPLY = range(5)
 # Two bounds on the size of a logged entry.
 CONTEXT_PHRASES = 400
 _SUBJECT_TERMS = 40
+STEM = np.dtype([("term", "<u4"), ("age", "u1")])
 
 
 class Features(NamedTuple):
     texts: np.ndarray  # the cache keys of the entry's encodings, to erase them with it
-    vectors: np.ndarray  # each scaled to fill int8. For an FAQ, the meaning of its question and of each passage
+    vectors: (
+        np.ndarray
+    )  # an FAQ's: the meanings of its question and passages, scaled to fill int8. A log's: 4-bit codes
     terms: np.ndarray  # a bag: the n-grams of an FAQ's question, or a logged conversation's subject
     weights: np.ndarray
     context: np.ndarray  # phrases. For an FAQ, the stems of the question
     reply: np.ndarray  # and those of the passages, each with its passage's number as its age
     lasting: np.ndarray = NOTHING  # a logged reply's
+    scales: np.ndarray = NOTHING  # of its codes
 
 
 def texts_read(entry: Entry) -> tuple[str, ...]:
@@ -43,18 +48,14 @@ def texts_read(entry: Entry) -> tuple[str, ...]:
     return *entry.context, entry.reply
 
 
-def texts_matched(entry: Entry) -> tuple[str, ...]:
-    """Those that IMN may read. Only their encodings are kept."""
-    return texts_read(entry) if entry.kind == "faq" else (entry.reply,)
-
-
 def unit_vectors(vectors: np.ndarray) -> Tensor:
     return normalize(torch.from_numpy(vectors.astype(np.float32)), dim=-1)
 
 
 def vectors_of(logged: Sequence[Features]) -> Tensor:
-    """[entries, 5, width]"""
-    return unit_vectors(np.stack([each.vectors for each in logged]))
+    """Unit vectors [entries, 5, width]"""
+    codes, scales = np.array([each.vectors for each in logged]), np.array([each.scales for each in logged])
+    return torch.from_numpy(unpack(Packed(codes, scales)))
 
 
 def reply_terms(logged: Sequence[Features]) -> np.ndarray:
@@ -72,20 +73,20 @@ def find_subjects(turns: Sequence[Encoding], contexts: Sequence[Sequence[int]], 
     return Bags(len(contexts), found.rows, found.terms, found.weights.numpy()).heaviest(_SUBJECT_TERMS)
 
 
-def _meanings(model: Model, sentences: Tensor) -> Tensor:
-    """As wide as a logged entry's other vectors."""
-    return pad(model.infersent.meanings(sentences), (0, model.width - model.words.width))
+def _widened(model: Model, vectors: Tensor) -> Tensor:
+    """All of a logged entry's vectors are as wide as the towers', after zeros that make up whole blocks."""
+    return pad(vectors, (-model.width % BLOCK, model.width - vectors.shape[1]))
 
 
 @torch.inference_mode()
 def context_vectors(model: Model, texts: Sequence[str], sentences: Tensor, contexts: Sequence[Sequence[int]]) -> Tensor:
     """[contexts, 5, width], with zeros where the reply's vectors go, and for BEFORE when there is one turn."""
-    meanings = _meanings(model, sentences)
-    vectors = meanings.new_zeros(len(contexts), 5, model.width)
-    longer = [number for number, context in enumerate(contexts) if len(context) > 1]
-    vectors[:, ASKED] = meanings[[context[-1] for context in contexts]]
-    vectors[longer, BEFORE] = meanings[[contexts[number][-2] for number in longer]]
-    vectors[:, CONTEXT] = model.context_vectors(texts, sentences, contexts)
+    meanings = pad(_widened(model, model.infersent.meanings(sentences)), (0, 0, 0, 1))  # and a last row of zeros
+    rows = np.full((len(contexts), 5), len(sentences))
+    rows[:, ASKED] = [context[-1] for context in contexts]
+    rows[:, BEFORE] = [context[-2] if len(context) > 1 else len(sentences) for context in contexts]
+    vectors = meanings[torch.from_numpy(rows)]
+    vectors[:, CONTEXT] = _widened(model, model.context_vectors(texts, sentences, contexts))
     return vectors
 
 
@@ -94,7 +95,7 @@ def _rounded(vectors: Tensor) -> np.ndarray:
 
 
 def _records(bags: Bags) -> np.ndarray:
-    records = np.zeros(len(bags.terms), PHRASE)
+    records = np.zeros(len(bags.terms), STEM)
     records["term"], records["age"] = bags.terms, bags.rows
     return records
 
@@ -119,17 +120,19 @@ def make_features(model: Model, entries: Sequence[Entry], encodings: Mapping[str
         ]
     contexts, replies = [own[:-1] for own in rows], [own[-1] for own in rows]
     vectors = context_vectors(model, texts, sentences, contexts)
-    vectors[:, SAID] = _meanings(model, sentences[replies])
-    vectors[:, REPLY] = model.reply_vectors([entry.reply for entry in entries], sentences[replies])
-    named = find_subjects(known, contexts, replies).split()
+    vectors[:, SAID] = _widened(model, model.infersent.meanings(sentences[replies]))
+    vectors[:, REPLY] = _widened(model, model.reply_vectors([entry.reply for entry in entries], sentences[replies]))
+    packed, named = pack(vectors.cpu().numpy(), 4), find_subjects(known, contexts, replies).split()
     return [
         Features(
             keys[own[-1:]],
-            rounded,
-            *subject,
+            codes,
+            terms,
+            weights.astype(np.float16),
             merge_turns([known[turn].phrases for turn in own[:-1]], CONTEXT_PHRASES),
             known[own[-1]].phrases,
             known[own[-1]].lasting,
+            scales,
         )
-        for own, rounded, subject in zip(rows, _rounded(vectors), named, strict=True)
+        for own, codes, scales, (terms, weights) in zip(rows, *packed, named, strict=True)
     ]

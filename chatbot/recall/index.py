@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Self
 
@@ -15,8 +15,8 @@ from chatbot.files import replacing
 from chatbot.models.lexicon import lexicon
 from chatbot.recall.dense import DenseIndex, list_count, sample_size
 from chatbot.recall.features import ASKED, CONTEXT, REPLY, Features, bags_of, reply_terms, unit_vectors, vectors_of
-from chatbot.recall.lexical import WHOLE, Postings, TermCounts, rarity
-from chatbot.recall.topics import Phrases, count_phrases
+from chatbot.recall.lexical import WHOLE, Postings, TermCounts, rarity, sum_by_row
+from chatbot.recall.topics import VIEWS, Phrases, count_phrases
 from chatbot.records import Kind, Progress, chunks
 from chatbot.text.bags import Bags
 from chatbot.text.phrases import joined
@@ -28,12 +28,12 @@ Lookup = Callable[[Sequence[int]], list[Features]]  # by digest
 _GONE = -1
 _CHUNK = 2_000
 _INDEXED_TOPICS, _INDEXED_SUBJECTS = 32, 12  # terms of a logged entry, which bound the size of the index
-_LAST_TURN_WEIGHT = 0.55  # beside the towers' vectors; chosen on the development logs
+LAST_TURN_WEIGHT = 0.55  # beside the towers' vectors; chosen on the development logs
 
 
 def log_keys(vectors: Tensor) -> np.ndarray:
     """A logged entry is found by its last turn, the turns before that, and its reply. A query has no reply."""
-    return torch.cat([_LAST_TURN_WEIGHT * vectors[:, ASKED], vectors[:, CONTEXT] + vectors[:, REPLY]], 1).numpy()
+    return torch.cat([LAST_TURN_WEIGHT * vectors[:, ASKED], vectors[:, CONTEXT] + vectors[:, REPLY]], 1).numpy()
 
 
 def _keys(kind: Kind, features: Sequence[Features]) -> np.ndarray:
@@ -49,6 +49,7 @@ class Index:
     kind: Kind
     digests: np.ndarray  # of each row; _GONE once deleted
     counts: TermCounts  # of a log's phrases
+    sizes: np.ndarray  # [rows, VIEWS]: of a logged context's phrases
     dense: DenseIndex
     postings: list[Postings]  # those of the first rows, then those of rows added since
     built: int  # how many rows it was made for
@@ -56,10 +57,11 @@ class Index:
     @classmethod
     def build(cls, kind: Kind, digests: np.ndarray, lookup: Lookup, progress: Progress) -> Self:
         """`digests` is sorted, which is a random order, so its start is a fair sample."""
-        first = digests[: sample_size(len(digests))].tolist()
+        first = digests[: sample_size(kind, len(digests))].tolist()
         sample = np.concatenate([_keys(kind, lookup(each)) for each in chunks(first, _CHUNK)])
         counts = TermCounts.empty(len(digests) if kind == "log" else 0)
-        index = cls(kind, digests[:0], counts, DenseIndex.create(sample, len(digests)), [], len(digests))
+        sizes, dense = np.zeros((0, len(VIEWS)), np.float32), DenseIndex.create(kind, sample, len(digests))
+        index = cls(kind, digests[:0], counts, sizes, dense, [], len(digests))
         index._add(digests, lookup, progress)
         return index
 
@@ -77,7 +79,7 @@ class Index:
         return (
             self.built > 2_000
             and churn < self.built / 4
-            and bool(list_count(self.built)) == bool(list_count(len(digests)))
+            and bool(list_count(self.kind, self.built)) == bool(list_count(self.kind, len(digests)))
         )
 
     def update(self, digests: np.ndarray, lookup: Lookup, progress: Progress) -> None:
@@ -92,11 +94,9 @@ class Index:
 
     def lexical_search(self, query: Bags, count: int) -> tuple[np.ndarray, np.ndarray]:
         """Rows and scores, best first."""
-        found, products = (
-            np.concatenate(each) for each in zip(*(p.matches(query) for p in self.postings), strict=True)
-        )
-        rows, places = np.unique(found, return_inverse=True)
-        scores = np.bincount(places, products, len(rows)) * (self.digests[rows] != _GONE)
+        matches = [each.matches(query) for each in self.postings]
+        rows, scores = sum_by_row(*map(np.concatenate, zip(*matches, strict=True)))
+        scores *= self.digests[rows] != _GONE
         least = np.partition(scores, -count)[-count] if len(scores) > count > 0 else 0
         best = np.flatnonzero((scores >= least) & (scores > 0))
         best = best[np.argsort(-scores[best], kind="stable")[:count]]
@@ -120,10 +120,14 @@ class Index:
                 count_phrases(self.counts, [each.context for each in features], [each.reply for each in features])
                 self.counts.add(WHOLE, reply_terms(features))
             progress("Indexing", number + 1, 2 * len(parts))
-        added = []
+        added, sizes = [], [self.sizes]
         for number, part in enumerate(parts):
-            added.append(Postings.of(self._terms(lookup(digests[part].tolist())), rows[part]))
+            features = lookup(digests[part].tolist())
+            added.append(Postings.of(self._terms(features), rows[part]))
+            if self.kind == "log":
+                sizes.append(Phrases.of([each.context for each in features], self.counts).sizes())
             progress("Indexing", len(parts) + number + 1, 2 * len(parts))
+        self.sizes = np.concatenate(sizes)
         self.postings = [*self.postings[:1], Postings.merged(self.postings[1:] + added)]
         self.digests = np.concatenate([self.digests, digests])
 
@@ -138,10 +142,11 @@ class Index:
 
     def save(self, path: Path) -> None:
         """Failing to write a cache is no error."""
-        lists = [array for each in self.postings for array in (each.terms, each.rows, each.weights)]
+        arrays = [np.array([self.built, len(self.postings)]), self.digests, self.counts.counts, self.sizes]
+        arrays += [getattr(each, field.name) for each in self.postings for field in fields(Postings)]
         try:
             with replacing(path) as file:
-                for array in (np.array([self.built, len(self.postings)]), self.digests, self.counts.counts, *lists):
+                for array in arrays:
                     np.save(file, array)
                 self.dense.write(file)
         except (OSError, RuntimeError) as error:
@@ -152,8 +157,8 @@ class Index:
         """None when the file is missing or cut short."""
         try:
             with path.open("rb") as file:
-                (built, parts), digests, counts = (np.load(file) for _ in range(3))
-                postings = [Postings(*(np.load(file) for _ in range(3))) for _ in range(parts)]
-                return cls(kind, digests, TermCounts(counts), DenseIndex.read(file), postings, int(built))
+                (built, parts), digests, counts, sizes = (np.load(file) for _ in range(4))
+                postings = [Postings(*(np.load(file) for _ in fields(Postings))) for _ in range(parts)]
+                return cls(kind, digests, TermCounts(counts), sizes, DenseIndex.read(file), postings, int(built))
         except (OSError, EOFError, ValueError, RuntimeError):
             return None

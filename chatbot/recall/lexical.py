@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import torch
 
 from chatbot.text.bags import Bags
 
@@ -45,36 +46,61 @@ class TermCounts:
 
 @dataclass(frozen=True)
 class Postings:
-    """Sorted by term."""
-
-    terms: np.ndarray
+    terms: np.ndarray  # distinct and sorted
+    starts: np.ndarray  # [terms + 1]: where each one's rows lie
     rows: np.ndarray
     weights: np.ndarray
 
     @classmethod
     def of(cls, bags: Bags, rows: np.ndarray) -> Self:
-        """Unsorted: pass it through `merged`."""
-        return cls(bags.terms, rows.astype(np.int32)[bags.rows], bags.weights.astype(np.float16))
+        return cls._sorted(bags.terms, rows.astype(np.int32)[bags.rows], bags.weights.astype(np.float16))
 
     @classmethod
     def merged(cls, parts: "list[Postings]") -> Self:
-        terms = np.concatenate([part.terms for part in parts])
+        terms = np.concatenate([part.terms.repeat(np.diff(part.starts)) for part in parts])
+        return cls._sorted(terms, *(np.concatenate([getattr(p, name) for p in parts]) for name in ("rows", "weights")))
+
+    @classmethod
+    def _sorted(cls, terms: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> Self:
         order = np.argsort(terms, kind="stable")
-        rows, weights = (np.concatenate([getattr(part, name) for part in parts])[order] for name in ("rows", "weights"))
-        return cls(terms[order], rows, weights)
+        terms = terms[order]
+        starts = _runs(terms)
+        return cls(terms[starts], np.append(starts, len(terms)).astype(np.int32), rows[order], weights[order])
+
+    def _places(self, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Where each term's rows start, and how many it has."""
+        starts = self.starts[self.terms.searchsorted(terms)]
+        return starts, self.starts[self.terms.searchsorted(terms, "right")] - starts
 
     def frequencies(self, terms: np.ndarray) -> np.ndarray:
         """How many rows have each term."""
-        return self.terms.searchsorted(terms, "right") - self.terms.searchsorted(terms)
+        return self._places(terms)[1]
 
     def matches(self, query: Bags) -> tuple[np.ndarray, np.ndarray]:
         """Rows and their products with the query, a pair for each shared term.
 
         The rarest terms are read first, up to a budget, so the time does not grow with the index.
         """
-        starts, ends = self.terms.searchsorted(query.terms), self.terms.searchsorted(query.terms, "right")
-        order = np.argsort(ends - starts, kind="stable")
-        order = order[np.cumsum((ends - starts)[order]) <= _POSTINGS_READ]
-        sizes = (ends - starts)[order]
+        starts, sizes = self._places(query.terms)
+        order = np.argsort(sizes, kind="stable")
+        order = order[np.cumsum(sizes[order]) <= _POSTINGS_READ]
+        sizes = sizes[order]
         places = np.repeat(starts[order] - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
-        return self.rows[places], self.weights[places] * np.repeat(query.weights[order], sizes)
+        weights = torch.from_numpy(self.weights.take(places)).float().numpy()  # numpy is slow with float16
+        return self.rows.take(places), weights * np.repeat(query.weights[order], sizes)
+
+
+def sum_by_row(rows: np.ndarray, products: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct rows and their totals. Sorting pairs as single integers is far quicker than `argsort`."""
+    pairs = np.empty(len(rows), [("product", "<f4"), ("row", "<i4")])
+    pairs["product"], pairs["row"] = products, rows
+    pairs.view("<i8").sort()
+    starts = _runs(pairs["row"])
+    return pairs["row"][starts], np.add.reduceat(pairs["product"], starts)
+
+
+def _runs(values: np.ndarray) -> np.ndarray:
+    """Where each run of equal values starts."""
+    first = np.ones(len(values), bool)
+    np.not_equal(values[1:], values[:-1], out=first[1:])
+    return np.flatnonzero(first)

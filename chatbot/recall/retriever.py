@@ -14,11 +14,12 @@ from chatbot.models.reader import Reader, shared_reader
 from chatbot.recall.cache import Cache
 from chatbot.recall.features import Features
 from chatbot.recall.index import Index
-from chatbot.records import KINDS, Entry, Kind, Progress, no_progress
+from chatbot.records import KINDS, Entry, Kind, Progress, chunks, no_progress
 
 Fetch = Callable[[Sequence[int]], dict[int, Entry]]
 _FEW_CHANGES = 200
 _TRIES = 10
+_FETCHED = 256
 _RECENT_ENTRIES = 4_000
 MOST_READ = 3_000  # questions: as many as the second reader gets through in about 15 s
 
@@ -83,6 +84,7 @@ class Retriever:
             index = Index.load(kind, path)
             changes = index.distance(digests) if index else len(digests)
         if not index or (changes and not index.can_reach(digests)):
+            self._encode_lacking(digests, progress)
             index, changes = Index.build(kind, digests, self._features, progress), _FEW_CHANGES + 1
         elif changes:
             index.update(digests, self._features, progress)
@@ -112,14 +114,27 @@ class Retriever:
 
     def read(self, index: Index, rows: np.ndarray) -> tuple[list[Entry], list[Features]]:
         """The entries in these rows that are still served, in order and once each."""
-        digests = list(dict.fromkeys(index.digests[rows].tolist()))
-        found = {each: self._recent[each] for each in digests if each in self._recent}
-        if missing := [each for each in digests if each not in found]:
-            entries = self._fetch(missing)
-            found |= {key: (entries[key], features) for key, features in self.cache.features(entries).items()}
-            self._recent.update(found)
-        served = [found[each] for each in digests if each in found]
+        served = self.served(index, rows).values()
         return [entry for entry, _ in served], [features for _, features in served]
+
+    def served(self, index: Index, rows: np.ndarray) -> dict[int, tuple[Entry, Features]]:
+        """The same, by row."""
+        digests = dict(zip(rows.tolist(), index.digests[rows].tolist(), strict=True))
+        found = {each: self._recent[each] for each in digests.values() if each in self._recent}
+        if missing := [each for each in digests.values() if each not in found]:
+            entries = self._fetch(missing)
+            for key, features in self.cache.features(entries).items():
+                found[key] = self._recent[key] = entries[key], features
+        return {row: found[key] for row, key in digests.items() if key in found}
+
+    def _encode_lacking(self, digests: np.ndarray, progress: Progress) -> None:
+        """A dialogue's entries together, so that each turn is encoded once."""
+        lacking = (self.cache.lacking(chunk) for chunk in chunks(digests.tolist(), _FETCHED))
+        fetched = (each for chunk in lacking if chunk for each in self._fetch(chunk).items())
+        places = sorted((entry.source, entry.dialogue, entry.row, len(entry.context), key) for key, entry in fetched)
+        for number, chunk in enumerate(chunks([place[-1] for place in places], _FETCHED)):
+            self.cache.features(self._entries(chunk))
+            progress("Encoding", number * _FETCHED + len(chunk), len(places))
 
     def _entries(self, digests: Sequence[int]) -> dict[int, Entry]:
         entries = self._fetch(digests) if digests else {}

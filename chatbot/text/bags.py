@@ -6,6 +6,8 @@ from typing import Self
 
 import numpy as np
 
+_SIEVE = 1 << 14
+
 
 @dataclass(frozen=True)
 class Bags:
@@ -26,7 +28,8 @@ class Bags:
     def of(cls, bags: Sequence[tuple[np.ndarray, np.ndarray]]) -> Self:
         """From each bag's terms and weights."""
         terms, weights = map(np.concatenate, zip(*bags, strict=True))
-        return cls(len(bags), np.repeat(np.arange(len(bags)), [len(each) for each, _ in bags]), terms, weights)
+        rows = np.repeat(np.arange(len(bags)), [len(each) for each, _ in bags])
+        return cls(len(bags), rows, terms, weights.astype(np.float32, copy=False))
 
     def split(self) -> list[tuple[np.ndarray, np.ndarray]]:
         """Each bag's terms and weights."""
@@ -63,6 +66,16 @@ class Bags:
         matrix = np.zeros((self.size, len(terms)), np.float32)
         matrix[self.rows, columns] = self.weights
         return matrix
+
+
+def find(keys: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which of the wanted hashes are among the sorted keys, and where. A sieve spares most of them the search."""
+    sieve = np.zeros(_SIEVE, bool)
+    sieve[keys & _SIEVE - 1] = True
+    likely = np.flatnonzero(sieve.take(wanted & _SIEVE - 1))
+    places = keys.searchsorted(wanted[likely])
+    found = keys.take(places, mode="clip") == wanted[likely]
+    return likely[found], places[found]
 
 
 def look_up(keys: np.ndarray, values: np.ndarray, wanted: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from chatbot.recall.features import CONTEXT, REPLY, SAID, vectors_of
 from chatbot.recall.retriever import Retriever
 from chatbot.recall.topics import FACT, Phrases
 from chatbot.records import Entry, Progress, no_progress
-from chatbot.text.phrases import NUMBER
+from chatbot.text.phrases import NUMBER, terms_of
 
 
 @dataclass(frozen=True)
@@ -61,8 +61,8 @@ def _compare(retriever: Retriever, pool: Pool, truth: Entry) -> LabelledPool:
 
     replies = Phrases.of([each.reply for each in features], retriever.indexes["log"].counts)
     bags, facts = replies.bags, replies.specific**2 * (replies.specific > FACT)
-    new = ~np.isin(bags.terms, features[0].context["term"])
-    true = np.isin(bags.terms, features[0].reply["term"])
+    new = ~np.isin(bags.terms, terms_of(features[0].context))
+    true = np.isin(bags.terms, terms_of(features[0].reply))
     given, invented = bags.totals(facts * new * true), bags.totals(facts * new * ~true)
     missing = given[0] - given
     # Addresses, telephone numbers, prices and hours: the facts that a visitor asks for all have a rare number.

@@ -49,7 +49,7 @@ def find_shared_facts(entries: Sequence[Entry]) -> SharedFacts:
 
     def matrix(each: Phrases, chosen: np.ndarray) -> csr_array:
         chosen = chosen & (each.specific > FACT)
-        cells = each.bags.rows[chosen], each.bags.terms[chosen] >> 10
+        cells = each.bags.rows[chosen], each.bags.terms[chosen] >> 2
         return csr_array((each.specific[chosen], cells), shape=(len(entries), 1 << 22))
 
     new = ~repeated(contexts, replies)
