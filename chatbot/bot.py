@@ -115,7 +115,10 @@ class Bot:
             turn = self._turns.setdefault((conversation, visitor), threading.Lock())
         with turn:  # one conversation's messages go one by one
             reply = self.answer([*self.history(conversation, visitor), text])
-            return replace(reply, turn=self.conversations.append(conversation, visitor, text, reply))
+            reply = replace(reply, turn=self.conversations.append(conversation, visitor, text, reply))
+        if self._dispatcher.processes == 1:  # otherwise no core is idle
+            self._serving.expect_answer_to(reply)
+        return reply
 
     def history(self, conversation: str, visitor: str = "", before: int | None = None) -> list[str]:
         """A stored conversation's latest turns, as `answer` takes them."""

@@ -103,6 +103,11 @@ class Serving:
         encode_ahead(retriever, queries)
         return queries
 
+    def expect_answer_to(self, reply: Reply) -> None:
+        """A logged reply is read as a turn with the next message. Do that while the visitor types."""
+        if reply.text and "log" in self.retriever.indexes:
+            self.retriever.cache.encode_later(reply.text.strip())
+
     def erase_unused(self) -> None:
         with self._turn(), suppress(Timeout, OSError), build_lock(self._index):
             self._follow()

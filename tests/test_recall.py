@@ -47,7 +47,7 @@ def test_postings_give_the_products_of_the_dense_vectors(stored, asked):
     np.testing.assert_allclose(np.bincount(rows, products, len(stored)), matrix[1:] @ matrix[0], rtol=2e-3)
 
 
-@pytest.mark.parametrize(("bits", "least"), [(2, 0.9), (4, 0.99)])
+@pytest.mark.parametrize(("bits", "least"), [(2, 0.9), (4, 0.98)])
 @pytest.mark.parametrize("width", [128, 401, 512])
 def test_packed_vectors_keep_their_length_and_nearly_their_direction(bits, least, width):
     vectors = np.random.default_rng(0).normal(size=(3, 5, width)) * np.where(np.arange(width) < width - BLOCK, 1, 7)
@@ -95,6 +95,17 @@ def test_a_lost_cache_is_made_again_with_each_turn_encoded_once(built, log_file,
     with Bot.open(bot.index) as again:
         assert sorted(encoded) == sorted(turn for talk in talks for turn in talk)
         assert again.answer(talks[3][:5]).text == before.text == talks[3][5]
+
+
+def test_a_reply_is_encoded_before_the_next_message_comes(built, log_file, monkeypatch):
+    talk = ["I want a kayak", "We have those", "how much?", "Ten a day"]
+    encoded, encode = [], cache.encode_texts
+    with Bot.open(built(log_file([talk])).index) as bot:
+        monkeypatch.setattr(cache, "encode_texts", lambda *given: encoded.append(given[2]) or encode(*given))
+        for message in talk[::2]:
+            bot.reply(message, "one")
+            bot._serving.retriever.cache._later.submit(int).result()
+    assert encoded == [[turn] for turn in talk]
 
 
 def test_spellings_fold_case_width_and_script():

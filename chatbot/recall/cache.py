@@ -4,6 +4,7 @@ import logging
 import sqlite3
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
@@ -13,6 +14,7 @@ import numpy as np
 import sqlite_utils
 from cachetools import LRUCache
 
+from chatbot.models import runtime
 from chatbot.models.model import Model
 from chatbot.models.reader import Reader
 from chatbot.recall.encodings import Encoding, Sketch, encode_texts, sketches_of
@@ -48,6 +50,7 @@ class Cache:
         self._connection: sqlite3.Connection | None = None
         self._lock = threading.RLock()
         self._recent: LRUCache[tuple[Kind, str], Encoding] = LRUCache(_RECENT_TEXTS)
+        self._later = ThreadPoolExecutor(1, "encode ahead")  # its thread starts on first use
 
     def remember(self, encodings: Encodings) -> None:
         """Take over encodings that this model made, or one that differs only in its policy and judge."""
@@ -73,6 +76,11 @@ class Cache:
         with self._lock:
             self._recent.update({(kind, text): found[text] for text in keys.values()})
         return [found[text] for text in texts]
+
+    def encode_later(self, turn: str) -> None:
+        """Encode a turn of a conversation in the background, for the message that will follow it."""
+        with suppress(RuntimeError):  # Python is exiting
+            self._later.submit(runtime.threads(1)(self.encodings), "log", [turn])
 
     def sketches(self, replies: Sequence[str]) -> list[Sketch]:
         keys = {digest("log", reply): reply for reply in replies}
