@@ -7,13 +7,13 @@ import os
 import socket
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from multiprocessing.process import BaseProcess
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 HOST = "127.0.0.1"
@@ -95,6 +95,7 @@ def cpu_seconds(pid: int) -> float:
 class Cost:
     seconds: float
     gigabytes: float  # its own peak, or the most that was seen together with its workers' memory
+    lines: list[str]  # of its standard output
 
     def __str__(self) -> str:
         return f"{self.seconds:.1f} s, {self.gigabytes:.2f} GB"
@@ -103,19 +104,20 @@ class Cost:
 def measured(*arguments: object) -> Cost:
     """A `chatbot` command in a process of its own."""
     start, peak = time.perf_counter(), 0
-    with tempfile.TemporaryFile("w+") as log:
+    with TemporaryFile("w+", encoding="utf-8") as output, TemporaryFile("w+", encoding="utf-8") as errors:
         words = [sys.executable, "-c", _MEASURED, *map(str, arguments)]
-        with subprocess.Popen(words, stdout=log, stderr=log) as process:
+        with subprocess.Popen(words, stdout=output, stderr=errors) as process:
             while process.returncode is None:
                 peak = max(peak, megabytes(family(process.pid)))
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(0.5)
         seconds = time.perf_counter() - start
-        log.seek(0)
-        output = log.read()
-    if process.returncode:
-        raise RuntimeError(output[-2000:])
-    return Cost(seconds, max(peak / 2**10, int(output.split()[-1]) / 2**20))
+        output.seek(0)
+        errors.seek(0)
+        if process.returncode:
+            raise RuntimeError(errors.read()[-2000:])
+        *lines, own = output
+    return Cost(seconds, max(peak / 2**10, int(own) / 2**20), lines)
 
 
 def free_port() -> int:

@@ -97,9 +97,9 @@ class Bot:
         return bot
 
     def close(self) -> None:
+        self.store.close()  # first, which ends a batch at its next history
         self._dispatcher.close()
         self._serving.close()
-        self.store.close()
 
     def __enter__(self) -> Self:
         return self

@@ -24,12 +24,12 @@ log = logging.getLogger(__name__)
 
 History = Sequence[str]
 
-CHUNK = 32  # histories of a batch that are read together
-CHUNKS_A_PROCESS = 6  # with fewer waiting, they are done before a new worker has repaid its start
+CHUNK = 64  # histories of a batch that are read together, at 0.6 of the cost of reading each alone
+CHUNKS_A_PROCESS = 3  # with fewer waiting, they are done before a new worker has repaid its start
 CROWDED_SECONDS = 2.0  # of more visitors than processes, before a worker starts: about what its start costs
 IDLE_SECONDS = 300.0
 RETRY_SECONDS = 30.0  # after a worker is lost, or finds no memory
-_TOGETHER = 4  # visitors' messages that are read together
+_TOGETHER = limits.REPLIES_AT_WORK // 2  # visitors' messages that are read together. Twice as many saved only 5% more
 _LONGEST_STEP = 0.25  # seconds. A longer wait is for a change to the store, with which a worker cannot help
 _CONVERSATIONS = 10_000
 
@@ -103,12 +103,11 @@ class Dispatcher:
                 self._count_visitors(-1)
 
     def answer_all(self, histories: Iterable[History]) -> Iterator[Reply]:
-        """In order. It works far enough ahead to see whether another worker is worth its start."""
         coming = iter(histories)
         begun: deque[_Job] = deque()
         try:
             while True:
-                while len(begun) < CHUNKS_A_PROCESS * (self._keepers + 2) and (chunk := list(islice(coming, CHUNK))):
+                while len(begun) < self._window() and (chunk := list(islice(coming, CHUNK))):
                     begun.append(_Job(chunk, live=False))
                     with self._lock:
                         self._queue(begun[-1])
@@ -121,6 +120,10 @@ class Dispatcher:
         finally:
             with self._lock:
                 self._chunks = deque(job for job in self._chunks if job not in begun)
+
+    def _window(self) -> int:
+        """How many chunks a batch works ahead: enough to see whether another worker is worth its start."""
+        return (CHUNKS_A_PROCESS + 1) * (self._keepers + 2)
 
     def forget(self) -> None:
         """Once this returns, no worker holds a deleted entry, or will write one to the cache."""

@@ -77,22 +77,22 @@ def connect(server):
 
 
 def test_a_newcomer_is_served_ahead_of_a_busy_addresss_backlog_and_leavers_are_not_served(index):
-    throttle, go_on = Throttle(open_in_all=12), threading.Event()
-    with serving(index, exposed=True, throttle=throttle) as server, ThreadPoolExecutor(13) as pool:
+    throttle, go_on = Throttle(open_in_all=24), threading.Event()
+    with serving(index, exposed=True, throttle=throttle) as server, ThreadPoolExecutor(25) as pool:
         server.stall(go_on)
         with connect(server) as leaver:
             leaver.sendall(b'POST /api/reply HTTP/1.1\r\nHost: a\r\nContent-Length: 15\r\n\r\n{"text":"left"}')
             eventually(lambda: throttle.waiting() == 1)
         eventually(lambda: throttle.waiting() == 0)
-        asked = [pool.submit(post_message, server.client(), "busy") for _ in range(12)]
-        eventually(lambda: throttle.waiting() == 12)
+        asked = [pool.submit(post_message, server.client(), "busy") for _ in range(24)]
+        eventually(lambda: throttle.waiting() == 24)
         assert post_message(server.client(), "busy").status_code == 503
         asked.append(pool.submit(post_message, server.client(headers={"X-Forwarded-For": "192.0.2.1"}), "newcomer"))
-        eventually(lambda: throttle.waiting() == 13)
+        eventually(lambda: throttle.waiting() == 25)
         go_on.set()
         assert {each.result().status_code for each in asked} == {200}
         served = [each.title for each in reversed(server.site.store.conversations.list(None))]
-        assert (len(served), served.index("newcomer") <= 2 * limits.REQUESTS_AT_WORK_PER_ADDRESS + 1) == (13, True)
+        assert (len(served), served.index("newcomer") <= 2 * limits.REPLIES_AT_WORK + 1) == (25, True)
     assert network_of("2001:db8::1") == network_of("2001:db8::2") != network_of("2001:db8:0:1::1")
 
 

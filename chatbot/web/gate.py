@@ -30,6 +30,7 @@ class Rule:
     who: Literal["anyone", "visitor", "owner"]  # "anyone" is given no identity and has no rate limit
     body: Literal["json", "form", "upload", "page call"] = "json"
     shared: bool = False  # pages of the allowed sites may call it
+    replies: bool = False  # it only waits for a reply, so more of an address's may be at work
 
 
 FILE = r"(/[\w-][\w.-]*)+"  # no segment starts with a dot
@@ -41,7 +42,8 @@ RULES = (
     Rule("GET HEAD", r"/api/health", "anyone", shared=True),
     Rule("GET HEAD", r"/", "visitor"),
     Rule("POST", r"/gradio_api/run/predict", "visitor", "page call"),
-    Rule("POST", r"/api/(reply|feedback|handoff)|/v1/(chat/completions|responses)", "visitor", shared=True),
+    Rule("POST", r"/api/reply|/v1/(chat/completions|responses)", "visitor", shared=True, replies=True),
+    Rule("POST", r"/api/(feedback|handoff)", "visitor", shared=True),
     Rule("GET", r"/v1/models(/[^/]+)?", "visitor", shared=True),
     Rule("GET DELETE", r"/api/conversations(/[^/]+)?", "visitor", shared=True),
     Rule("GET POST", r"/owner/sign-in", "visitor", "form"),
@@ -100,8 +102,7 @@ class Gate:
             raise RefusedError(405, f"This address takes {rule.methods.replace(' ', ', ')} only. See /docs.")
         del MutableHeaders(scope=scope)["origin"]  # or Gradio would grant that origin leave to read the answer
         if rule.who == "anyone":
-            places = limits.REQUESTS_AT_WORK_PER_ADDRESS
-            await self.throttle.take_turn(f"files {address}", places, self.app, scope, request.receive, send)
+            await self.throttle.take_turn(f"files {address}", self.app, scope, request.receive, send)
             return
         if scope["path"] == "/" or rule.body == "page call":
             _tidy_for_gradio(request)
@@ -110,8 +111,10 @@ class Gate:
             receive = await self._checked_body(request, rule)
             if rule.who == "owner":  # an edit may wait minutes for an import, and must not hold up chats
                 await self.app(scope, receive, send)
+            elif rule.replies:
+                await self.throttle.take_turn(f"replies {address}", self.app, scope, receive, send, self.site.at_work)
             else:
-                await self.throttle.take_turn(address, self.site.at_work, self.app, scope, receive, send)
+                await self.throttle.take_turn(address, self.app, scope, receive, send)
 
     async def _identify(self, request: Request, rule: Rule, foreign: bool) -> Caller:
         """A `foreign` page's script is never the owner, and cannot use the browser's cookies."""

@@ -33,7 +33,7 @@ class Site:
         self.index = index
         self.database = database
         self._workers = workers or capacity.usual_workers()
-        self.at_work = limits.REQUESTS_AT_WORK_PER_ADDRESS * self._workers  # replies that are handed to the bot at once
+        self.at_work = limits.REPLIES_AT_WORK * self._workers  # replies that are handed to the bot at once
         self.store = Store.open(index, database, create=True)  # the user's, even while it is empty
         self.build = Job()
         self.evaluation = Job()

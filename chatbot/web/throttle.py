@@ -89,9 +89,11 @@ class Throttle:
             if not self._open[address]:
                 del self._open[address]
 
-    async def take_turn(self, name: str, places: int, app: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
-        """Run a request when one of that name's places is free. Its turn ends as its answer begins."""
-        line = self._lines.setdefault(name, asyncio.Semaphore(places))
+    async def take_turn(
+        self, name: str, app: ASGIApp, scope: Scope, receive: Receive, send: Send, places: int = 0
+    ) -> None:
+        """Run a request when few others of that name are at work. Its turn ends as its answer begins."""
+        line = self._lines.setdefault(name, asyncio.Semaphore(places or limits.REQUESTS_AT_WORK_PER_ADDRESS))
         async with AsyncExitStack() as turn:
             await turn.enter_async_context(line)
 
