@@ -36,7 +36,7 @@ _CONVERSATIONS = 10_000
 
 @dataclass(eq=False)
 class _Lane:
-    """Runs one call at a time."""
+    """Runs one call at a time, on one thread: each thread that ranks keeps some megabytes of buffers of its own."""
 
     answer: Callable[[Sequence[History]], list[Reply]]
     takes_messages: bool = True
@@ -44,6 +44,7 @@ class _Lane:
     busy: bool = False
     used: float = field(default_factory=time.monotonic)
     lost: str = ""  # why
+    thread: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(1, "replies"))
 
 
 @dataclass(eq=False)
@@ -75,7 +76,6 @@ class Dispatcher:
         self._next_start = 0.0
         self._closed = False
         self._lock = threading.Condition()
-        self._threads = ThreadPoolExecutor(limits.WORKERS + 2, "replies")
 
     @cached_property
     def _most(self) -> int:
@@ -88,14 +88,15 @@ class Dispatcher:
     def answer(self, history: History) -> Reply:
         with self._lock:
             job = _Job([history], live=True, home=self._homes.pop(hash(tuple(history[-5:-2])), None))
-            alone = not (self._visitors or self._closed or self._live.busy) and job.home in (None, self._live)
-            if alone:  # so it needs no other thread
+            # A script's reply is computed in its own thread, where Ctrl-C, a debugger and a profiler reach it.
+            here = threading.current_thread() is threading.main_thread() and not (self._ready or self._live.busy)
+            if here:
                 self._begin(self._live, [job])
             else:
                 self._queue(job)
             self._count_visitors(+1)
         try:
-            if alone:
+            if here:
                 self._run(self._live, [job])
             return job.replies.result()[0]
         finally:
@@ -138,7 +139,8 @@ class Dispatcher:
             self._lock.notify_all()
         for worker in list(self._workers):
             worker.stop()
-        self._threads.shutdown()
+        for lane in (self._live, self._bulk, self._ahead):
+            lane.thread.shutdown()
 
     def _queue(self, job: _Job) -> None:
         (self._messages if job.live else self._chunks).append(job)
@@ -156,7 +158,7 @@ class Dispatcher:
             if not lane.busy and (jobs := self._take(lane)):
                 self._begin(lane, jobs)
                 try:
-                    self._threads.submit(self._run, lane, jobs)
+                    lane.thread.submit(self._run, lane, jobs)
                 except RuntimeError:  # Python is exiting
                     self._closed = True
                     self._messages.extend(jobs)
@@ -247,6 +249,7 @@ class Dispatcher:
         if lane in self._ready:
             self._ready.remove(lane)
             lane.lost = why
+            lane.thread.shutdown(wait=False)
             self._lock.notify_all()
 
 
