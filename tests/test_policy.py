@@ -1,12 +1,9 @@
 import random
 
-import numpy as np
 import pytest
 import torch
 
-from chatbot.models.bilstm import BiLSTM
 from chatbot.models.policy import WIDTH, Policy
-from chatbot.models.spans import Spans
 
 SLOTS = {"day": "On which day?", "guests": "For how many guests?", "name": "In what name?"}
 VALUES = {
@@ -53,23 +50,3 @@ def test_contexts_that_share_a_lane_get_the_vectors_that_they_get_alone(seed):
     alone = torch.cat([policy.contexts(messages, [context]) for context in contexts])
     with torch.no_grad():
         assert torch.allclose(policy.contexts(messages, contexts), alone, atol=1e-5)
-
-
-@pytest.mark.parametrize("lengths", [[7], [3, 9, 1, 4]])
-def test_a_served_lstm_agrees_with_torch_and_follows_its_weights(lengths):
-    torch.manual_seed(0)
-    layer, spans, tokens = BiLSTM(5, 6).eval(), Spans(lengths), torch.randn(sum(lengths), 5)
-
-    def error():
-        expected = layer(tokens, spans).detach()
-        with torch.no_grad():
-            assert layer.lstm.serves(tokens)
-            return np.abs((layer(tokens, spans) - expected).numpy()).max()
-
-    assert error() < 1e-5
-    layer.load_state_dict(BiLSTM(5, 6).state_dict())
-    assert error() < 1e-5
-    layer.train()(tokens, spans).sum().backward()
-    torch.optim.SGD(layer.parameters(), 0.1).step()
-    layer.eval()
-    assert error() < 1e-5

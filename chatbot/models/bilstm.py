@@ -8,11 +8,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from chatbot.models.lstm import LSTM
+from chatbot.models.graphs import CURRENT, graphed
+from chatbot.models.lstm import traced_lstm
 from chatbot.models.spans import Spans
 
 _LANES = {"cpu": 32, "cuda": 4096}
-_MOST_PADDED = 600  # tokens; from here on the lanes are quicker
 _SHUT = -1e4
 
 
@@ -32,7 +32,7 @@ class BiLSTM(nn.Module):
     def __init__(self, width: int, units: int) -> None:
         super().__init__()
         self.units = units
-        self.lstm = LSTM(width, units, bidirectional=True)
+        self.lstm = nn.LSTM(width, units, bidirectional=True)
         with torch.no_grad():
             for _, _, bias, _ in self.directions():
                 bias[units : 2 * units] += 1  # the forget gate starts open
@@ -42,15 +42,14 @@ class BiLSTM(nn.Module):
         names = ("weight_ih_l0", "weight_hh_l0", "bias_ih_l0", "bias_hh_l0")
         return [[getattr(self.lstm, name + suffix) for name in names] for suffix in ("", "_reverse")]
 
+    @graphed()
     def forward(self, tokens: Tensor, spans: Spans) -> Tensor:
         """[tokens, width] → [tokens, 2 × units]"""
-        if self.lstm.serves(tokens) and len(spans) * spans.lengths.max() <= _MOST_PADDED:
-            if len(spans) == 1:
-                return self.lstm.run(tokens[:, None], spans.lengths)[:, 0]
-            states = self.lstm.run(spans.take(tokens, spans.padded()[0].T), spans.lengths)
-            return spans.take(states.flatten(0, 1), spans.positions * len(spans) + spans.owners)
+        if trace := CURRENT.trace:
+            padded = traced_lstm(trace, self.lstm, spans.take(tokens, spans.rows.mT), spans.tensor(spans.lengths))
+            return spans.take(padded.flatten(0, 1), spans.slots)
         queued = spans.starts + np.arange(len(spans))
-        lane = queued // max(spans.lengths.max() + 1, len(tokens) // _LANES[spans.device.type])
+        lane = queued // max(spans.longest + 1, len(tokens) // _LANES[spans.device.type])
         offset = queued - queued[np.searchsorted(lane, lane)]
         steps, lanes = _rounded(int((offset + spans.lengths).max())), _rounded(int(lane[-1]) + 1)
         slots = (offset[spans.owners] + spans.positions) * lanes + lane[spans.owners]

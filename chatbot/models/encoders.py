@@ -25,8 +25,8 @@ class LastState(Encoder):
         self.recurrent = cell(width, units, bidirectional=directions == 2)
 
     def forward(self, tokens: Tensor, spans: Spans) -> Tensor:
-        padded = spans.take(tokens, spans.padded()[0])
-        _, state = self.recurrent(pack_padded_sequence(padded, torch.tensor(spans.lengths), True, False))
+        padded = spans.take(tokens, spans.rows)
+        _, state = self.recurrent(pack_padded_sequence(padded, torch.as_tensor(spans.lengths), True, False))
         return torch.cat(list(state[0] if isinstance(state, tuple) else state), 1)
 
 

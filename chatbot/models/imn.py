@@ -14,6 +14,7 @@ from torch.nn.functional import linear, normalize, one_hot
 from chatbot import limits
 from chatbot.models.bilstm import BiLSTM
 from chatbot.models.config import IMNConfig
+from chatbot.models.graphs import CURRENT, graphed
 from chatbot.models.spans import Spans
 from chatbot.models.words import TokenBatch
 
@@ -21,6 +22,7 @@ ALPHABET = 96  # printable ASCII; 0 is padding and any other character
 KEY_WIDTH = 128
 _MATCH_FEATURES = 5
 _NEVER = -1e4
+_MOST_GRAPHED = 6_000  # padded tokens to aggregate
 
 
 @dataclass(frozen=True)
@@ -40,18 +42,35 @@ class Encoded:
 
 
 @dataclass(frozen=True)
+class _Layout:
+    """Where one side of B × K pairs lies. The context is padded to [B, 1, T], and the candidates to [B, K, L]."""
+
+    rows: np.ndarray  # of the encoded tokens
+    real: np.ndarray
+    kept: np.ndarray  # the places of the real tokens in [B, K, T or L]
+    messages: Spans  # of those tokens: each turn once for each candidate, or each candidate
+    places: np.ndarray  # each one's row of `IMN.place`
+
+    @classmethod
+    def of(cls, rows: np.ndarray, real: np.ndarray, copies: int, messages: Spans, places: np.ndarray) -> "_Layout":
+        return cls(rows, real, np.flatnonzero(real.repeat(copies, 1)), messages, places[messages.owners])
+
+
+@dataclass(frozen=True)
 class _Side:
-    """One side of B × K pairs, padded. The context is [B, 1, T, …] and the candidates are [B, K, L, …]."""
+    """One side of the pairs, as its layout has it."""
 
     ids: Tensor
     states: Tensor
     keys: Tensor
     real: Tensor
+    layout: _Layout
 
     @classmethod
-    def of(cls, encoded: Encoded, rows: np.ndarray, real: np.ndarray) -> "_Side":
-        ids, states, keys = (encoded.spans.take(part, rows) for part in (encoded.ids, encoded.states, encoded.keys))
-        return cls(ids, states, keys, encoded.spans.tensor(real))
+    def of(cls, encoded: Encoded, layout: _Layout) -> "_Side":
+        take = layout.messages.take
+        ids, states, keys = (take(part, layout.rows) for part in (encoded.ids, encoded.states, encoded.keys))
+        return cls(ids, states, keys, layout.messages.tensor(layout.real), layout)
 
 
 @dataclass(frozen=True)
@@ -103,6 +122,10 @@ class IMN(nn.Module):
 
     def encode(self, words: TokenBatch) -> Encoded:
         """Layers 1 and 2: each message on its own."""
+        return Encoded(words.ids, *self._encode(words), words.spans)
+
+    @graphed()
+    def _encode(self, words: TokenBatch) -> tuple[Tensor, Tensor]:
         states, spans = words.states, words.spans
         if self.config.characters and words.letters is not None:
             distinct, back = words.letters.unique(dim=0, return_inverse=True)
@@ -116,27 +139,24 @@ class IMN(nn.Module):
             outputs.append(states)
         mixed = (torch.stack(outputs) * self.layer_mix.softmax(0)[:, None, None]).sum(0)
         keys = normalize(self.key(words.states).float()) if self.config.projection else mixed[:, :0]
-        return Encoded(words.ids, mixed, keys, spans)
+        return mixed, keys
 
     def forward(self, encoded: Encoded, contexts: Sequence[Sequence[int]], candidates: np.ndarray) -> Tensor:
         """Layers 3 to 5: logits [B, K]. Contexts (oldest turn first) and candidates number messages of `encoded`."""
-        spans, (batch, count) = encoded.spans, candidates.shape
-        contexts = [self.budget(context, spans.lengths) for context in contexts]
-        context, candidate = self._sides(encoded, contexts, candidates)
-        context_match, candidate_match = self._match(context, candidate)
+        contexts = [self.budget(context, encoded.spans.lengths) for context in contexts]
+        return self._score(encoded, *self._lay_out(encoded.spans, contexts, candidates)).view(candidates.shape)
 
+    @graphed(_MOST_GRAPHED)
+    def _score(self, encoded: Encoded, contexts: _Layout, candidates: _Layout, turns: Spans) -> Tensor:
+        context, candidate = _Side.of(encoded, contexts), _Side.of(encoded, candidates)
+        context_match, candidate_match = self._match(context, candidate)
         # 4a. Each turn, and each candidate, becomes one vector. Turns come in the order [B, K, turn].
-        turns = Spans(np.repeat([len(each) for each in contexts], count), spans.device)
-        turn_lengths = np.concatenate([np.tile(spans.lengths[each], count) for each in contexts])
-        ages = turns.lengths[turns.owners] - 1 - turns.positions
-        marks = np.full(batch * count, self.config.turns)
-        turn_vectors = self._aggregate(context, candidate, context_match, turn_lengths, ages)
-        candidate_lengths = spans.lengths[candidates].ravel().clip(1, self.config.candidate_tokens)
-        candidate_vectors = self._aggregate(candidate, context, candidate_match, candidate_lengths, marks)
+        turn_vectors = self._aggregate(context, candidate, context_match)
+        candidate_vectors = self._aggregate(candidate, context, candidate_match)
         # 4b. The turns become one vector.
         context_vectors = self.over_turns.summarise(turn_vectors, turns, self._rate)
         # 5. Prediction
-        return self.predict(torch.cat([context_vectors, candidate_vectors], 1)).view(batch, count).float()
+        return self.predict(torch.cat([context_vectors, candidate_vectors], 1)).float()
 
     def budget(self, context: Sequence[int], lengths: np.ndarray) -> list[int]:
         """The latest whole turns, up to the one that passes the token budget."""
@@ -146,17 +166,22 @@ class IMN(nn.Module):
 
     def attention(self, encoded: Encoded, context: Sequence[int], candidate: int) -> Tensor:
         """The share of a candidate's attention that falls on each token of a context within the budget."""
-        _, match = self._match(*self._sides(encoded, [list(context)], np.array([[candidate]])))
+        *layouts, _ = self._lay_out(encoded.spans, [list(context)], np.array([[candidate]]))
+        _, match = self._match(*(_Side.of(encoded, each) for each in layouts))
         return match.attention[0, 0].mean(0)
 
-    def _sides(self, encoded: Encoded, contexts: list[list[int]], candidates: np.ndarray) -> tuple[_Side, _Side]:
-        spans = encoded.spans
-        _, rows = spans.select(np.concatenate(contexts))
-        places, real = Spans([spans.lengths[context].sum() for context in contexts]).padded()
-        context = _Side.of(encoded, rows[places][:, None], real[:, None])
+    def _lay_out(
+        self, spans: Spans, contexts: list[list[int]], candidates: np.ndarray
+    ) -> tuple[_Layout, _Layout, Spans]:
+        """Both sides, and each pair's turns."""
+        count, lengths = candidates.shape[1], [spans.lengths[context] for context in contexts]
+        turns = Spans([len(context) for context in contexts for _ in range(count)], spans.device)
+        messages = Spans(np.concatenate([each for each in lengths for _ in range(count)]), spans.device)
+        wholes, (_, rows) = Spans([each.sum() for each in lengths]), spans.select(np.concatenate(contexts))
+        context = _Layout.of(rows[wholes.rows][:, None], wholes.real[:, None], count, messages, turns.ages)
         chosen, rows = spans.select(candidates.ravel(), self.config.candidate_tokens)
-        places, real = (each.reshape(*candidates.shape, -1) for each in chosen.padded())
-        return context, _Side.of(encoded, rows[places], real)
+        rows, real = (each.reshape(*candidates.shape, -1) for each in (rows[chosen.rows], chosen.real))
+        return context, _Layout.of(rows, real, 1, chosen, np.full(len(chosen), self.config.turns)), turns
 
     def _match(self, context: _Side, candidate: _Side) -> tuple[_Match, _Match]:
         """3. Bidirectional global matching: a candidate against the whole context, and back."""
@@ -181,27 +206,26 @@ class IMN(nn.Module):
         rarity = self.rarity[side.ids].expand_as(best)
         return 2 * torch.stack([best, occurs.float(), rarity, best * rarity, occurs * rarity], -1)
 
-    def _aggregate(self, own: _Side, other: _Side, match: _Match, lengths: np.ndarray, places: np.ndarray) -> Tensor:
+    def _aggregate(self, own: _Side, other: _Side, match: _Match) -> Tensor:
         """4a. A BiLSTM over each message's [x, a, x·a, x−a], where a is what token x attended to."""
-        spans = Spans(lengths, own.states.device)
-        real = own.real.expand(match.attention.shape[:3]).flatten().nonzero()[:, 0]
+        spans, real = own.layout.messages, own.layout.messages.tensor(own.layout.kept)
         if match.features is not None:
             tokens = _factored(self.projection.weight, self.projection.bias, own.states, other.states, match.attention)
             tokens = (tokens + self.feature_projection(match.features)).flatten(0, 2).index_select(0, real)
-            tokens = (tokens + spans.take(self.place.weight, places[spans.owners]).to(tokens.dtype)).relu()
+            tokens = (tokens + spans.take(self.place.weight, own.layout.places).to(tokens.dtype)).relu()
         elif torch.is_grad_enabled():
             attended = _attend(match.attention, other.states)
             states = own.states.expand_as(attended)
             tokens = torch.cat([states, attended, states * attended, states - attended], -1).flatten(0, 2)[real]
         else:
             gates = _factored(*self.over_tokens.input_layer(), own.states, other.states, match.attention)
-            return self.over_tokens.summarise_gates(gates, real.cpu().numpy()[spans.starts], lengths)
+            return self.over_tokens.summarise_gates(gates, own.layout.kept[spans.starts], spans.lengths)
         return self.over_tokens.summarise(tokens, spans, self._rate)
 
 
 def _attend(attention: Tensor, values: Tensor) -> Tensor:
-    """attention @ values, without copying values that all K candidates share."""
-    if values.shape[1] == 1:
+    """attention @ values, without copying values that all K candidates share. ONNX Runtime never does."""
+    if not CURRENT.trace and values.shape[1] == 1:
         return (attention.flatten(1, 2) @ values[:, 0]).unflatten(1, attention.shape[1:3])
     return attention @ values
 

@@ -12,6 +12,7 @@ from chatbot import limits
 from chatbot.models.bilstm import BiLSTM
 from chatbot.models.config import InferSentConfig
 from chatbot.models.encoders import make_encoder
+from chatbot.models.graphs import graphed
 from chatbot.models.spans import Spans
 from chatbot.models.words import TokenBatch
 
@@ -46,6 +47,7 @@ class InferSent(nn.Module):
         self.reply_head = nn.Sequential(nn.Linear(sentence, 2 * _TOWER), nn.GELU(), zero_linear(2 * _TOWER, width))
         self.log_scale = nn.Parameter(torch.tensor(math.log(15.0)))
 
+    @graphed()
     def forward(self, words: TokenBatch) -> Tensor:
         """Messages → sentences [messages, width + encoder width]"""
         spans = words.spans
@@ -61,8 +63,11 @@ class InferSent(nn.Module):
         """Unit vectors [contexts, width]. A context lists rows of `sentences`, oldest first."""
         contexts = [context[-limits.CONTEXT_TURNS :] for context in contexts]
         spans = Spans([len(context) for context in contexts], sentences.device)
-        rows = np.concatenate(contexts)
-        ages = spans.tensor(spans.lengths[spans.owners] - 1 - spans.positions)
+        return self._contexts(sentences, np.concatenate(contexts), spans)
+
+    @graphed()
+    def _contexts(self, sentences: Tensor, rows: np.ndarray, spans: Spans) -> Tensor:
+        ages = spans.tensor(spans.ages)
         features, topics = self._read(sentences)
         turns = spans.take(self.turn(features), rows) + self.age(ages)
         states = self.turns(turns, spans)

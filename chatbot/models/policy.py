@@ -12,7 +12,8 @@ from torch import Tensor, nn
 from torch.nn.functional import dropout, normalize
 
 from chatbot.models.grams import GramTable
-from chatbot.models.lstm import LSTM
+from chatbot.models.graphs import CURRENT, graphed
+from chatbot.models.lstm import traced_lstm
 from chatbot.text.bags import Bags
 
 # Chosen on the development logs. They hold a few thousand replies, so whatever curbed memorising did better.
@@ -39,7 +40,7 @@ class Policy(GramTable):
         self.sentence = nn.Linear(len(centre), WIDTH)
         self.speaker = nn.Parameter(torch.zeros(2, WIDTH))
         self.turn = nn.Sequential(nn.LayerNorm(WIDTH), _perceptron(WIDTH))
-        self.turns = LSTM(WIDTH, WIDTH)
+        self.turns = nn.LSTM(WIDTH, WIDTH)
         self.context_head, self.reply_head = _perceptron(3 * WIDTH), _perceptron(WIDTH)
 
     @classmethod
@@ -60,12 +61,16 @@ class Policy(GramTable):
         rows = np.zeros((lengths.max(), len(lanes)), np.int64)  # [steps, lanes]
         for number, lane in enumerate(lanes):
             rows[: len(lane), number] = lane
-        speakers = torch.from_numpy((lengths - 1 - np.arange(len(rows))[:, None]).ravel() % 2)
-        turns = messages.index_select(0, torch.from_numpy(rows.ravel())) + self.speaker.index_select(0, speakers)
-        turns = (turns + self.turn(turns)).view(*rows.shape, WIDTH)
-        read = self.turns.run(turns, lengths) if self.turns.serves(turns) else self.turns(turns)[0]
+        speakers = (lengths - 1 - np.arange(len(rows))[:, None]).ravel() % 2
+        ends = np.array([(len(own) - 1) * len(lanes) + lane for lane, own in zip(places, contexts, strict=True)])
+        return self._contexts(messages, *map(torch.from_numpy, (rows, speakers, lengths, ends)))
+
+    @graphed()
+    def _contexts(self, messages: Tensor, rows: Tensor, speakers: Tensor, lengths: Tensor, ends: Tensor) -> Tensor:
+        turns = messages.index_select(0, rows.flatten()) + self.speaker.index_select(0, speakers)
+        turns = (turns + self.turn(turns)).unflatten(0, rows.shape)
+        read = traced_lstm(CURRENT.trace, self.turns, turns, lengths) if CURRENT.trace else self.turns(turns)[0]
         states = torch.cat([read, turns, torch.cat([torch.zeros_like(turns[:1]), turns[:-1]])], 2).flatten(0, 1)
-        ends = torch.tensor([(len(own) - 1) * len(lanes) + lane for lane, own in zip(places, contexts, strict=True)])
         return normalize(self.context_head(states.index_select(0, ends)).float())
 
     def replies(self, messages: Tensor) -> Tensor:

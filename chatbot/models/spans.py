@@ -14,8 +14,9 @@ class Spans:
 
     def __init__(self, lengths: Sequence[int] | np.ndarray, device: torch.device | str = "cpu") -> None:
         self.lengths = np.asarray(lengths, np.int64)
-        self.ends = np.cumsum(self.lengths)
+        self.ends = self.lengths.cumsum()
         self.starts = self.ends - self.lengths
+        self.longest = max(self.lengths.tolist(), default=0)
         self.device = torch.device(device)
 
     def __len__(self) -> int:
@@ -27,22 +28,37 @@ class Spans:
     @cached_property
     def owners(self) -> np.ndarray:
         """The sequence of each token."""
-        return np.repeat(np.arange(len(self)), self.lengths)
+        return np.arange(len(self)).repeat(self.lengths)
 
     @cached_property
     def positions(self) -> np.ndarray:
         """The place of each token in its sequence."""
         return np.arange(self.ends[-1]) - self.starts[self.owners]
 
+    @cached_property
+    def ages(self) -> np.ndarray:
+        """How many tokens follow each in its sequence."""
+        return self.lengths[self.owners] - 1 - self.positions
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """The tokens, padded: [sequences, longest]. Padding repeats a sequence's last token."""
+        return np.minimum(self.starts[:, None] + np.arange(self.longest), self.ends[:, None] - 1)
+
+    @cached_property
+    def real(self) -> np.ndarray:
+        """Which of those are not padding."""
+        return np.arange(self.longest) < self.lengths[:, None]
+
+    @cached_property
+    def slots(self) -> np.ndarray:
+        """The place of each token in [longest, sequences]."""
+        return self.positions * len(self) + self.owners
+
     def select(self, chosen: np.ndarray, most: int | None = None) -> tuple["Spans", np.ndarray]:
         """The layout of the chosen sequences, cut to `most` tokens, and the rows that their tokens come from."""
-        spans = Spans(self.lengths[chosen].clip(1, most), self.device)
+        spans = Spans(np.minimum(self.lengths[chosen], most or self.longest), self.device)
         return spans, self.starts[chosen][spans.owners] + spans.positions
-
-    def padded(self) -> tuple[np.ndarray, np.ndarray]:
-        """Rows [sequences, longest], and which of them are real. Padding repeats a sequence's last token."""
-        places = np.arange(self.lengths.max())
-        return np.minimum(self.starts[:, None] + places, self.ends[:, None] - 1), places < self.lengths[:, None]
 
     def take(self, values: Tensor, rows: np.ndarray) -> Tensor:
         """`values[rows]`, with a quicker gradient than indexing has."""

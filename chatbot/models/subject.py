@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize, pad
 
+from chatbot.models.graphs import graphed
 from chatbot.models.infersent import zero_linear
 from chatbot.models.spans import Spans
 from chatbot.models.words import TokenBatch
@@ -25,7 +26,7 @@ ROLES = 3  # a message is the reply, the visitor's, or the other speaker's
 def token_terms(ids: np.ndarray, spans: Spans) -> np.ndarray:
     """[tokens, 2]: a hash of each token, and of the pair that it starts."""
     own = ids.astype(np.uint32) * np.uint32(2654435761)
-    following = np.roll(own, -1)
+    following = np.concatenate([own[1:], own[:1]])
     following[spans.ends - 1] = 0
     return np.column_stack([own, (own ^ own >> 15) * np.uint32(2246822519) + following + np.uint32(1)])
 
@@ -66,17 +67,23 @@ class Subject(nn.Module):
     def forward(self, words: TokenBatch) -> Named:
         spans = words.spans
         terms = token_terms(words.ids.cpu().numpy(), spans)
-        rare = 4 * spans.take(self.rarity, terms.astype(np.int64) % TERM_BUCKETS) - 2
+        places, inner = np.arange(len(terms)), spans.positions > 0
+        window = np.column_stack([places - inner, places, places + (spans.ages > 0)])
+        return Named(terms, *self._name(words, terms.astype(np.int64) % TERM_BUCKETS, window), spans)
+
+    @graphed()
+    def _name(self, words: TokenBatch, buckets: np.ndarray, window: np.ndarray) -> tuple[Tensor, Tensor]:
+        spans = words.spans
+        rare = 4 * spans.take(self.rarity, buckets) - 2
         states = self.token(torch.cat([2 * spans.dropout(words.states, _DROPOUT * self.training), 4 * rare], 1)).relu()
-        places = np.arange(len(states))
-        window = np.column_stack([places - (spans.positions > 0), places, places + np.roll(spans.positions > 0, -1)])
         states = self.window(spans.take(states, window).flatten(1)).relu()
         weights = (self.name(states) + 1.5 * rare - 1).sigmoid()
         mass = spans.pool(weights**2, "sum").sum(1, keepdim=True)
         summary = [spans.pool(states, "max"), spans.pool(states, "mean"), (mass + 0.05).log(), mass / 3]
         takes = (self.take(torch.cat(summary, 1)) - 0.5).sigmoid()
-        return Named(terms, weights / spans.take((mass + 0.3).sqrt(), spans.owners), takes, spans)
+        return weights / spans.take((mass + 0.3).sqrt(), spans.owners), takes
 
+    @graphed()
     def lasting(self, words: TokenBatch) -> Tensor:
         """The logit that a reply states a fact that stays true of its subject: an address, not a booking's date."""
         return self.last(16 * normalize(words.spans.pool(words.states, "mean")))[:, 0]
@@ -89,9 +96,8 @@ def subjects(named: Named, contexts: Sequence[Sequence[int]], replies: Sequence[
     messages = np.concatenate([each[::-1] for each in said])
     ages = turns.positions - bool(replies)
     takes = turns.take(named.takes.flatten(), ROLES * messages + np.where(ages < 0, 0, 1 + ages % 2))
-    places, real = turns.padded()
-    left = pad((1 - 0.98 * turns.take(takes, places)).cumprod(1)[:, :-1], (1, 0), value=1)
-    shares = takes * left[turns.tensor(real)]
+    left = pad((1 - 0.98 * turns.take(takes, turns.rows)).cumprod(1)[:, :-1], (1, 0), value=1)
+    shares = takes * left[turns.tensor(turns.real)]
 
     chosen, tokens = named.spans.select(messages)
     keys, merged = np.unique(turns.owners[chosen.owners, None] << 32 | named.terms[tokens], return_inverse=True)
