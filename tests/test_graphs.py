@@ -13,6 +13,7 @@ from chatbot.models.bilstm import BiLSTM
 from chatbot.models.config import PAPER_IMN, VERIFIER, EncoderName, IMNConfig, InferSentConfig
 from chatbot.models.imn import IMN
 from chatbot.models.infersent import InferSent
+from chatbot.models.judge import Head
 from chatbot.models.policy import WIDTH, Policy
 from chatbot.models.spans import Spans
 from chatbot.models.subject import Subject
@@ -89,6 +90,13 @@ def test_the_policy(step):
     for contexts in CONTEXTS[::step]:
         agree(lambda contexts=contexts: policy.contexts(messages, contexts))
     assert traced(policy) == {"_contexts"}
+
+
+def test_a_head_of_the_judge():
+    head = shaken(Head(["one", "other"], 3))
+    for shape in [(1, 4), (7, 4), (2, 5, 4), (3, 4)]:
+        agree(lambda features=9 * torch.randn(shape): head(features))  # noqa: B008
+        assert traced(head) == {"forward"}
 
 
 def test_a_graph_follows_its_weights():

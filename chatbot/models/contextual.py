@@ -35,29 +35,32 @@ class ContextualWords:
         self._tokenizer.enable_truncation(limits.MESSAGE_TOKENS)
         self._table = np.asarray(np.load(folder / "embeddings.npy", mmap_mode="r"))
         self._session = opening.result()
+        self._special = set(self._tokenizer.get_added_tokens_decoder())  # the unknown token is one of them
         self.vocabulary = len(self._table)
         self.width: int = self._states([[0]]).shape[2]
         # What was converted before version 0.4.0 takes one message a call.
         self._batch_tokens = 0 if self._session.get_inputs()[0].shape[0] == 1 else _BATCH_TOKENS
 
     def split(self, text: str) -> list[str]:
+        return [piece for _, piece in self._pieces(text)]
+
+    def _pieces(self, text: str) -> list[tuple[int, str]]:
         folded = fold(text[:_READ_CHARACTERS])
         encoding = self._tokenizer.encode(folded)
-        spans = zip(encoding.tokens, encoding.offsets, strict=True)
+        spans = zip(encoding.ids, encoding.tokens, encoding.offsets, strict=True)
         # SentencePiece's lone mark for the start of a word takes the offsets of the next character.
-        return ["" if token == "▁" else folded[start:end] for token, (start, end) in spans]
+        return [(number, "" if token == "▁" else folded[start:end]) for number, token, (start, end) in spans]
 
     def ids(self, text: str) -> list[int]:
         return self._tokenizer.encode(fold(text[:_READ_CHARACTERS])).ids
 
     def knows(self, text: str) -> bool:
-        special = self._tokenizer.get_added_tokens_decoder()  # the unknown token is one of them
         words = re.findall("[a-z]+", fold(text))
         return any(
-            token not in special
+            token not in self._special
             and not is_punctuation(piece)
             and (piece in words or not _STRAY_LETTERS.fullmatch(piece))
-            for token, piece in zip(self.ids(text), map(str.strip, self.split(text)), strict=True)
+            for token, piece in ((number, piece.strip()) for number, piece in self._pieces(text))
         )
 
     def encode(self, texts: Sequence[str]) -> list[Tokens]:

@@ -50,7 +50,7 @@ def graphed(most_padded: int = MOST_PADDED) -> Callable[[Method], Method]:
             if learning or CURRENT.trace or not all(_fitting(arguments, most_padded)):
                 return method(module, *arguments)
             graphs = _GRAPHS.setdefault(module, {})
-            if not ((graph := graphs.get(method.__name__)) and graph.is_current()):
+            if not ((graph := graphs.get(method.__name__)) and graph.suits(arguments)):
                 graph = graphs[method.__name__] = _Graph(module, method, arguments)
             return graph.run(arguments) if graph.session else method(module, *arguments)
 
@@ -74,7 +74,7 @@ class _Graph:
 
     def __init__(self, module: nn.Module, method: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
         self._weights = [each for each in (*module.parameters(), *module.buffers()) if not each.is_inference()]
-        self._versions, self.session = [each._version for each in self._weights], None
+        self._made_for, self.session = self._state(arguments), None
         trace = CURRENT.trace = Trace()
         try:
             with trace:
@@ -92,13 +92,16 @@ class _Graph:
         self.session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
         self._ways = {each.name: each.name.split(".") for each in self.session.get_inputs()}
 
-    def is_current(self) -> bool:
-        """It has a copy of the weights."""
-        return [each._version for each in self._weights] == self._versions
+    def suits(self, arguments: tuple[Any, ...]) -> bool:
+        return self._state(arguments) == self._made_for
+
+    def _state(self, arguments: tuple[Any, ...]) -> list[int]:
+        """A graph has a copy of the weights, and takes any sizes but only one number of axes."""
+        return [each._version for each in self._weights] + [getattr(each, "ndim", 0) for each in arguments]
 
     def run(self, arguments: tuple[Any, ...]) -> Any:
         given = {name: reduce(getattr, way[1:], arguments[int(way[0])]) for name, way in self._ways.items()}
-        inputs = {name: each.detach().numpy() if isinstance(each, Tensor) else each for name, each in given.items()}
+        inputs = {name: each.numpy(force=True) if isinstance(each, Tensor) else each for name, each in given.items()}
         outputs = tuple(map(torch.from_numpy, cast(Any, self.session).run(None, inputs)))
         return outputs[0] if self._single else outputs
 

@@ -9,6 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from chatbot.models.graphs import graphed
+
 Evidence = Mapping[str, np.ndarray]  # for each name, one value a candidate
 
 _WIDEST = 6  # standard deviations: beyond that, a value says no more
@@ -45,6 +47,7 @@ class Head(nn.Module):
         own = np.array([evidence[name] for name in self.names], np.float32).T
         return np.concatenate([own, own - own.max(0)], 1)
 
+    @graphed()
     def forward(self, features: Tensor) -> Tensor:
         standard = ((features - self.centre) / self.spread).clamp(-_WIDEST, _WIDEST)
         return self.direct(standard)[..., 0] + (standard @ self.hidden + self.offsets).tanh() @ self.output
@@ -63,7 +66,7 @@ class Judge(nn.ModuleDict):
         for name, stored in json.loads(content).items():
             judge[name] = Head(stored.pop("evidence"), len(stored["output"]))
             judge[name].load_state_dict({key: torch.tensor(values) for key, values in stored.items()})
-        return judge
+        return judge.eval()
 
     def to_bytes(self) -> bytes:
         def stored(head: Head) -> dict[str, object]:

@@ -164,10 +164,11 @@ class Model:
 
     def _blended(self, towers: Tensor, associated: Tensor) -> Tensor:
         """Products of such vectors weigh the two networks as the blend does."""
-        blend = self.config.blend
-        share = blend.association * SCALE / (blend.association * SCALE + blend.infersent * self.infersent.scale)
-        share = torch.full_like(share, _POLICY_SHARE) if self.policy else share
-        return torch.cat([(1 - share).sqrt() * towers, share.sqrt() * associated.to(self.device)], 1)
+        blend, share = self.config.blend, _POLICY_SHARE
+        if not self.policy:
+            scale = self.infersent.scale.item()
+            share = blend.association * SCALE / (blend.association * SCALE + blend.infersent * scale)
+        return torch.cat([(1 - share) ** 0.5 * towers, share**0.5 * associated.to(towers.device)], 1)
 
     @property
     def device(self) -> torch.device:

@@ -23,7 +23,7 @@ class Spans:
         return len(self.lengths)
 
     def tensor(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(self.device)
+        return torch.as_tensor(array, device=self.device)
 
     @cached_property
     def owners(self) -> np.ndarray:
@@ -62,7 +62,8 @@ class Spans:
 
     def take(self, values: Tensor, rows: np.ndarray) -> Tensor:
         """`values[rows]`, with a quicker gradient than indexing has."""
-        return values.index_select(0, self.tensor(rows.reshape(-1))).unflatten(0, rows.shape)
+        taken = values.index_select(0, self.tensor(rows.reshape(-1)))
+        return taken if rows.ndim == 1 else taken.view(*rows.shape, *values.shape[1:])
 
     def pool(self, values: Tensor, mode: str) -> Tensor:
         """The "max", "mean" or "sum" of each sequence."""

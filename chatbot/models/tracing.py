@@ -157,6 +157,9 @@ class Trace(TorchFunctionMode):
     def _layer_norm(self, x: Tensor, shape: Sequence[int], weight: Tensor, bias: Tensor, eps: float) -> str:
         return self._node("LayerNormalization", *map(self._name, (x, weight, bias)), axis=-len(shape), epsilon=eps)
 
+    def _clamp(self, x: Tensor, least: float, most: float) -> str:
+        return self._node("Clip", *(self._name(each, x.dtype) for each in (x, least, most)))
+
     def _softmax(self, x: Tensor, dim: int) -> str:
         return self._node("Softmax", self._name(x), axis=dim)
 
@@ -227,7 +230,13 @@ class Trace(TorchFunctionMode):
         return self._node("ConstantOfShape", self._node("Shape", self._name(x)))
 
 
-_NAMED = "linear dropout normalize layer_norm softmax sum amax any cat stack index_select embedding transpose flatten"
 _RULES: dict[str, Callable[..., str]] = {
-    name: getattr(Trace, f"_{name}") for name in [*_NAMED.split(), "unflatten", "view_as", "expand_as", "zeros_like"]
-} | {"addmm_": Trace._addmm, "__eq__": Trace._equal, "__getitem__": Trace._getitem, "mT": Trace._transpose}
+    **{name: getattr(Trace, f"_{name}") for name in ("linear", "dropout", "normalize", "layer_norm", "embedding")},
+    **{name: getattr(Trace, f"_{name}") for name in ("clamp", "softmax", "sum", "amax", "any", "zeros_like")},
+    **{name: getattr(Trace, f"_{name}") for name in ("cat", "stack", "index_select", "transpose")},
+    **{name: getattr(Trace, f"_{name}") for name in ("flatten", "unflatten", "view_as", "expand_as")},
+    "addmm_": Trace._addmm,
+    "__eq__": Trace._equal,
+    "__getitem__": Trace._getitem,
+    "mT": Trace._transpose,
+}

@@ -1,5 +1,6 @@
 """Stage 2 for logs: find entries, and gather the evidence. Is it the right kind of reply, about the right thing?"""
 
+from concurrent.futures import ThreadPoolExecutor
 from itertools import compress
 
 import numpy as np
@@ -37,21 +38,23 @@ DENSE, LEXICAL = 40, 24  # entries recalled each way
 IMN_TURNS = 7  # on Ubuntu chats it does as well as with 20
 _ON_TOPIC = 300
 _TRANSLATION_GAP = 0.25  # how much nearer an entry in another language must be
+_SECOND_CORE = ThreadPoolExecutor(1, "search")  # for FAISS, which runs without Python's lock. It starts on first use
 
 
 def recall_logs(retriever: Retriever, query: Query) -> Pool | None:
     index, model, whole = retriever.indexes["log"], retriever.model, [range(len(query.turns))]
     turns = retriever.cache.encodings("log", query.turns)
-    own = context_vectors(model, query.turns, sentences_of(model, turns), whole)[0].cpu()
-    key = torch.from_numpy(log_keys(own[None])[0])
     named = find_subjects(turns, whole)
     history = Phrases.of([merge_turns([each.phrases for each in turns], CONTEXT_PHRASES)], index.counts)
-    # Of the conversations about the same thing, take the moments that also call for the same kind of reply.
     rows, overlap = index.lexical_search(history.topics() + named, _ON_TOPIC)
-    if len(rows):
-        fit = (torch.from_numpy(index.dense.vectors(rows)) @ key).numpy()
-        rows = rows[np.argsort(-(fit + overlap / overlap[0]), kind="stable")[:LEXICAL]]
-    served = retriever.served(index, np.concatenate([index.dense.search(key.numpy(), DENSE), rows]))
+    on_topic = _SECOND_CORE.submit(index.dense.vectors, rows)
+    own = context_vectors(model, query.turns, sentences_of(model, turns), whole)[0]
+    key = log_keys(own[None])[0]
+    nearest = _SECOND_CORE.submit(index.dense.search, key, DENSE)
+    # Of the conversations about the same thing, take the moments that also call for the same kind of reply.
+    fit = (torch.from_numpy(on_topic.result()) @ torch.from_numpy(key)).numpy()
+    rows = rows[np.argsort(-(fit + overlap / overlap.max(initial=0)), kind="stable")[:LEXICAL]]
+    served = retriever.served(index, np.concatenate([nearest.result(), rows]))
     if not served:
         return None
 
@@ -68,10 +71,11 @@ def recall_logs(retriever: Retriever, query: Query) -> Pool | None:
     facts |= reply_evidence(history, replies)
     subject = stored.totals(stored.weights * look_up(named.terms, named.weights, stored.terms))
     lasting, lengths = np.concatenate([each.lasting for each in features]), np.array([len(e.context) for e in entries])
-    said, answering, situation = (vectors[:, part] @ vectors[:, part].T for part in (SAID, REPLY, CONTEXT))
+    chosen = vectors[:, SAID:].transpose(0, 1)
+    said, situation, answering = (chosen @ chosen.mT).numpy()
     agreement = {
-        "in kind": torch.sigmoid(2 * said + 2.5 * answering + 4.5 * situation - 4.7).numpy(),
-        "in wording": (answering.clamp(min=0) ** 2).numpy(),
+        "in kind": 1 / (1 + np.exp(4.7 - 2 * said - 2.5 * answering - 4.5 * situation)),
+        "in wording": np.maximum(answering, 0) ** 2,
         "in facts": shared_facts(replies),
     }
     pool = Pool("log", query.turns[-IMN_TURNS:], entries, [(entry.reply,) for entry in entries], agreement=agreement)
@@ -87,7 +91,7 @@ def recall_logs(retriever: Retriever, query: Query) -> Pool | None:
         "same turn before": like[BEFORE, BEFORE],
         "reply like message": like[SAID, ASKED],
         "reply like turn before": like[SAID, BEFORE],
-        "fit to its own context": (vectors[:, REPLY] * vectors[:, CONTEXT]).sum(1).numpy(),
+        "fit to its own context": np.einsum("ew,ew->e", vectors.numpy()[:, REPLY], vectors.numpy()[:, CONTEXT]),
         "opens its conversation": lengths == 1,
         "distance in turns": np.abs(np.log(lengths / len(turns))),
         "reply length": np.log1p([len(each.reply) for each in features]),

@@ -24,27 +24,33 @@ class Pool:
 
     def adding(self, columns: Columns) -> Self:
         """A single value holds for every candidate."""
-        added = {name: np.full(len(self.entries), column, np.float32) for name, column in columns.items()}
-        return replace(self, evidence=self.evidence | added)
+        rows = np.empty((len(columns), len(self.entries)), np.float32)
+        for at, column in enumerate(columns.values()):
+            rows[at] = column
+        return replace(self, evidence=self.evidence | dict(zip(columns, rows, strict=True)))
 
     def keeping(self, rows: Sequence[int] | np.ndarray) -> Self:
+        chosen = np.asarray(rows, np.intp)
         return replace(
             self,
             entries=[self.entries[row] for row in rows],
             matched=[self.matched[row] for row in rows],
-            evidence={name: column[rows] for name, column in self.evidence.items()},
-            agreement={name: among[rows][:, rows] for name, among in self.agreement.items()},
+            evidence={name: column[chosen] for name, column in self.evidence.items()},
+            agreement={name: among[chosen[:, None], chosen] for name, among in self.agreement.items()},
         )
 
     def consensus(self, title: str, logits: np.ndarray) -> dict[str, np.ndarray]:
         """How much of the likely replies' weight agrees with each reply, in each way."""
-        return {f"{title} {way}": expected(among, logits) for way, among in self.agreement.items()}
+        if not self.agreement:
+            return {}
+        shares = expected(np.array([*self.agreement.values()]), logits)
+        return {f"{title} {way}": share for way, share in zip(self.agreement, shares, strict=True)}
 
 
 def expected(values: np.ndarray, logits: np.ndarray) -> np.ndarray:
     """The mean over the last axis, which runs over the candidates, weighted by their softmax."""
     weights = np.exp(logits - logits.max())
-    return (values * (weights / weights.sum())).sum(-1)
+    return np.einsum("...c,c->...", values, weights / weights.sum())
 
 
 def foreign(query: Query, entries: Sequence[Entry]) -> np.ndarray:
@@ -55,8 +61,8 @@ def foreign(query: Query, entries: Sequence[Entry]) -> np.ndarray:
 
 def repetition(query: Query, entries: Sequence[Entry]) -> dict[str, np.ndarray]:
     given = set(query.given)
-    wordings = [(entry.reply, *entry.wordings) for entry in entries]
-    return {
-        "given before": np.array([not given.isdisjoint(each) for each in wordings]),
-        "turned down": np.array([max(query.turned_down.get(text, 0) for text in each) for each in wordings]),
-    }
+    repeated, turned_down = np.zeros(len(entries), bool), np.zeros(len(entries))
+    for row, entry in enumerate(entries):
+        if not given.isdisjoint(wordings := (entry.reply, *entry.wordings)):
+            repeated[row], turned_down[row] = True, max(query.turned_down.get(text, 0) for text in wordings)
+    return {"given before": repeated, "turned down": turned_down}

@@ -45,14 +45,19 @@ class Sketch(NamedTuple):
 
 
 def _stored(values: Tensor, scale: float = 0) -> np.ndarray:
-    return ((values * scale).round_().clamp_(-127, 127).to(torch.int8) if scale else values.half()).cpu().numpy()
+    if not scale:
+        return values.half().numpy(force=True)
+    return np.rint(values.numpy(force=True) * np.float32(scale)).clip(-127, 127).astype(np.int8)
 
 
 @torch.inference_mode()
 def encode_texts(model: Model, kind: Kind, texts: Sequence[str]) -> list[Encoding]:
     """Words, InferSent, the encoder of the kind's IMN and, for logs, the subject network."""
     words = TokenBatch.of(model.words.encode(texts), model.device)
-    by_text, by_token = {"sentence": _stored(model.infersent(words))}, {"ids": words.ids.int().cpu().numpy()}
+    by_text, by_token = (
+        {"sentence": _stored(model.infersent(words))},
+        {"ids": words.ids.numpy(force=True).astype(np.int32)},
+    )
     if imn := model.reranker(kind):
         encoded = imn.encode(words)
         by_token |= {"states": _stored(encoded.states, _STATE_SCALE), "keys": _stored(encoded.keys, _KEY_SCALE)}
@@ -79,7 +84,7 @@ def sketches_of(model: Model, encodings: Sequence[Encoding]) -> list[Sketch]:
 
 
 def sentences_of(model: Model, encodings: Sequence[Encoding]) -> Tensor:
-    return torch.from_numpy(np.stack([each.sentence for each in encodings])).to(model.device).float()
+    return torch.from_numpy(np.array([each.sentence for each in encodings])).to(model.device, torch.float32)
 
 
 def encoded_of(model: Model, groups: Sequence[Sequence[Encoding]], sketches: Sequence[Sketch] = ()) -> Encoded:
@@ -105,5 +110,5 @@ def named_of(encodings: Sequence[Encoding]) -> Named:
     spans = Spans([len(each.ids) for each in encodings])
     terms = token_terms(np.concatenate([each.ids for each in encodings]), spans)
     weights = np.concatenate([each.naming for each in encodings], dtype=np.float32)
-    takes = np.stack([each.takes for each in encodings], dtype=np.float32)
+    takes = np.array([each.takes for each in encodings], np.float32)
     return Named(terms, torch.from_numpy(weights), torch.from_numpy(takes), spans)

@@ -1,12 +1,13 @@
 """What recall and the judge know of an entry: its vectors and its terms."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize, pad
+from torch.nn.functional import normalize
 
 from chatbot.models.model import Model
 from chatbot.models.subject import subjects
@@ -26,6 +27,7 @@ ASKED, BEFORE, SAID, CONTEXT, REPLY = range(5)
 CONTEXT_PHRASES = 400
 _SUBJECT_TERMS = 40
 STEM = np.dtype([("term", "<u4"), ("age", "u1")])
+_passages = lru_cache(1_000)(split_passages)  # every reply reads those of dozens of answers
 
 
 class Features(NamedTuple):
@@ -44,7 +46,7 @@ class Features(NamedTuple):
 def texts_read(entry: Entry) -> tuple[str, ...]:
     """An FAQ's question and the passages of its answer, or a log's turns."""
     if entry.kind == "faq":
-        return strip_closing_marks(entry.question), *split_passages(entry.reply)
+        return strip_closing_marks(entry.question), *_passages(entry.reply)
     return *entry.context, entry.reply
 
 
@@ -73,21 +75,20 @@ def find_subjects(turns: Sequence[Encoding], contexts: Sequence[Sequence[int]], 
     return Bags(len(contexts), found.rows, found.terms, found.weights.numpy()).heaviest(_SUBJECT_TERMS)
 
 
-def _widened(model: Model, vectors: Tensor) -> Tensor:
-    """All of a logged entry's vectors are as wide as the towers', after zeros that make up whole blocks."""
-    return pad(vectors, (-model.width % BLOCK, model.width - vectors.shape[1]))
+def _place(model: Model, vectors: np.ndarray, part: int, values: np.ndarray) -> None:
+    """All of a logged entry's vectors start with zeros that make up whole blocks. A meaning also ends in zeros."""
+    vectors[:, part, -model.width :][:, : values.shape[1]] = values
 
 
 @torch.inference_mode()
 def context_vectors(model: Model, texts: Sequence[str], sentences: Tensor, contexts: Sequence[Sequence[int]]) -> Tensor:
-    """[contexts, 5, width], with zeros where the reply's vectors go, and for BEFORE when there is one turn."""
-    meanings = pad(_widened(model, model.infersent.meanings(sentences)), (0, 0, 0, 1))  # and a last row of zeros
-    rows = np.full((len(contexts), 5), len(sentences))
-    rows[:, ASKED] = [context[-1] for context in contexts]
-    rows[:, BEFORE] = [context[-2] if len(context) > 1 else len(sentences) for context in contexts]
-    vectors = meanings[torch.from_numpy(rows)]
-    vectors[:, CONTEXT] = _widened(model, model.context_vectors(texts, sentences, contexts))
-    return vectors
+    """[contexts, 5, width] on the CPU, with zeros for the reply's vectors, and for BEFORE when there is one turn."""
+    meanings = model.infersent.meanings(sentences).numpy(force=True)
+    vectors = np.zeros((len(contexts), 5, model.width + -model.width % BLOCK), np.float32)
+    _place(model, vectors, ASKED, meanings[[context[-1] for context in contexts]])
+    _place(model, vectors, BEFORE, np.array([meanings[own[-2:][0]] * (len(own) > 1) for own in contexts]))
+    _place(model, vectors, CONTEXT, model.context_vectors(texts, sentences, contexts).numpy(force=True))
+    return torch.from_numpy(vectors)
 
 
 def _rounded(vectors: Tensor) -> np.ndarray:
@@ -119,10 +120,10 @@ def make_features(model: Model, entries: Sequence[Entry], encodings: Mapping[str
             for own, bag in zip(rows, grams.split(), strict=True)
         ]
     contexts, replies = [own[:-1] for own in rows], [own[-1] for own in rows]
-    vectors = context_vectors(model, texts, sentences, contexts)
-    vectors[:, SAID] = _widened(model, model.infersent.meanings(sentences[replies]))
-    vectors[:, REPLY] = _widened(model, model.reply_vectors([entry.reply for entry in entries], sentences[replies]))
-    packed, named = pack(vectors.cpu().numpy(), 4), find_subjects(known, contexts, replies).split()
+    vectors, said = context_vectors(model, texts, sentences, contexts).numpy(), sentences[replies]
+    _place(model, vectors, SAID, model.infersent.meanings(said).numpy(force=True))
+    _place(model, vectors, REPLY, model.reply_vectors([entry.reply for entry in entries], said).numpy(force=True))
+    packed, named = pack(vectors, 4), find_subjects(known, contexts, replies).split()
     return [
         Features(
             keys[own[-1:]],

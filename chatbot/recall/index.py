@@ -33,7 +33,8 @@ LAST_TURN_WEIGHT = 0.55  # beside the towers' vectors; chosen on the development
 
 def log_keys(vectors: Tensor) -> np.ndarray:
     """A logged entry is found by its last turn, the turns before that, and its reply. A query has no reply."""
-    return torch.cat([LAST_TURN_WEIGHT * vectors[:, ASKED], vectors[:, CONTEXT] + vectors[:, REPLY]], 1).numpy()
+    each = vectors.numpy()
+    return np.concatenate([LAST_TURN_WEIGHT * each[:, ASKED], each[:, CONTEXT] + each[:, REPLY]], 1)
 
 
 def _keys(kind: Kind, features: Sequence[Features]) -> np.ndarray:

@@ -69,8 +69,9 @@ class Postings:
 
     def _places(self, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Where each term's rows start, and how many it has."""
-        starts = self.starts[self.terms.searchsorted(terms)]
-        return starts, self.starts[self.terms.searchsorted(terms, "right")] - starts
+        places = self.terms.searchsorted(terms)
+        known = self.terms.take(places, mode="clip") == terms if len(self.terms) else 0
+        return self.starts[places], self.starts[places + known] - self.starts[places]
 
     def frequencies(self, terms: np.ndarray) -> np.ndarray:
         """How many rows have each term."""
@@ -91,7 +92,11 @@ class Postings:
 
 
 def sum_by_row(rows: np.ndarray, products: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct rows and their totals. Sorting pairs as single integers is far quicker than `argsort`."""
+    """The distinct rows and their totals, in a time that does not grow with the index."""
+    if rows.max(initial=0) < 2 * len(rows):
+        totals = np.bincount(rows, products)
+        return (found := np.flatnonzero(totals > 0)), totals[found]
+    # Sorting pairs as single integers is far quicker than `argsort`.
     pairs = np.empty(len(rows), [("product", "<f4"), ("row", "<i4")])
     pairs["product"], pairs["row"] = products, rows
     pairs.view("<i8").sort()

@@ -1,11 +1,11 @@
 """The indexes of a bot, kept in step with its entries."""
 
+from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Self
 
 import numpy as np
-from cachetools import LRUCache
 
 from chatbot.errors import UnavailableError
 from chatbot.models.config import ENGLISH
@@ -38,7 +38,7 @@ class Retriever:
         self.reader: Reader | None = None
         self.readings: dict[int, np.ndarray] = {}  # by the reader, of each FAQ entry's question
         self._reads_twice = model.config.words == ENGLISH
-        self._recent: LRUCache[int, tuple[Entry, Features]] = LRUCache(_RECENT_ENTRIES)
+        self._recent: OrderedDict[int, tuple[Entry, Features]] = OrderedDict()  # the latest used comes last
         self._unpublished: set[Kind] = set()
 
     @classmethod
@@ -120,11 +120,13 @@ class Retriever:
     def served(self, index: Index, rows: np.ndarray) -> dict[int, tuple[Entry, Features]]:
         """The same, by row."""
         digests = dict(zip(rows.tolist(), index.digests[rows].tolist(), strict=True))
-        found = {each: self._recent[each] for each in digests.values() if each in self._recent}
+        found = {key: known for key in digests.values() if (known := self._recent.pop(key, None))}
         if missing := [each for each in digests.values() if each not in found]:
             entries = self._fetch(missing)
-            for key, features in self.cache.features(entries).items():
-                found[key] = self._recent[key] = entries[key], features
+            found |= {key: (entries[key], features) for key, features in self.cache.features(entries).items()}
+        self._recent.update(found)
+        while len(self._recent) > _RECENT_ENTRIES:
+            self._recent.popitem(last=False)
         return {row: found[key] for row, key in digests.items() if key in found}
 
     def _encode_lacking(self, digests: np.ndarray, progress: Progress) -> None:

@@ -40,13 +40,12 @@ def flat_rows(connection: Connection, entries: Iterable[StoredEntry], waiting: b
 
 
 def by_digest(connection: Connection, digests: Collection[int]) -> dict[int, Entry]:
-    asked = connection.run_in(
-        "SELECT digest, entry, number FROM questions WHERE served = 1 AND digest IN ({})", digests
-    )
+    found = rows.logged(connection, digests)
+    query = "SELECT digest, entry, number FROM questions WHERE served = 1 AND digest IN ({})"
+    asked = connection.run_in(query, set(digests) - found.keys())
     entries = with_followed(connection, rows.fetch(connection, (row[1] for row in asked)))
     questions = ((key, entries[entry_id], entries[entry_id].questions[number]) for key, entry_id, number in asked)
-    found = {key: entry.as_row(question, entries.get(question.follows)) for key, entry, question in questions}
-    return found | rows.logged(connection, set(digests) - found.keys())
+    return found | {key: entry.as_row(question, entries.get(question.follows)) for key, entry, question in questions}
 
 
 def asking(connection: Connection, questions: Iterable[Question]) -> list[StoredEntry]:
