@@ -1,5 +1,6 @@
 """The `chatbot` command."""
 
+import atexit
 import gc
 import logging
 import os
@@ -32,6 +33,7 @@ def main(arguments: list[str] | None = None) -> None:
     os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     # Imports and builds make millions of lasting objects, and by default a third of their time goes on scanning them.
     gc.set_threshold(20_000)
+    atexit.register(gc.freeze)  # or Python scans them all again, several times, as it exits
     log = logging.getLogger("chatbot")
     log.handlers = [logging.StreamHandler()]
     log.setLevel(logging.INFO)

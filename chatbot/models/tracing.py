@@ -4,6 +4,7 @@ torch's own exporter takes seconds to load and to run. This takes milliseconds, 
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import starmap
 from types import SimpleNamespace
 from typing import Any, NoReturn
 
@@ -12,8 +13,8 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-_OPSET = 20
-_TYPES = {torch.float32: 1, torch.int32: 6, torch.int64: 7, torch.bool: 9}  # as ONNX numbers them
+from chatbot.models import protobuf
+
 _END = 2**62
 
 _UNARY = {"relu": "Relu", "sigmoid": "Sigmoid", "tanh": "Tanh", "exp": "Exp", "log": "Log", "sqrt": "Sqrt"}
@@ -66,22 +67,14 @@ class Trace(TorchFunctionMode):
         return self._named(example, self._node(operator, *map(self._name, inputs), **attributes))
 
     def model(self, outputs: Sequence[Tensor]) -> bytes:
-        from onnx import helper, numpy_helper
-
         names = [self._node("Identity", self._name(each)) for each in outputs]
         used = {name for _, inputs, _, _ in self._nodes for name in inputs}
-        graph = helper.make_graph(
-            [helper.make_node(operator, inputs, [name], **rest) for operator, inputs, name, rest in self._nodes],
-            "traced",
-            [
-                helper.make_tensor_value_info(name, _TYPES[each.dtype], [None] * each.ndim)
-                for name, each in self._inputs.items()
-                if name in used
-            ],
-            [helper.make_empty_tensor_value_info(name) for name in names],
-            [numpy_helper.from_array(values, name) for name, values in self._constants.items()],
+        return protobuf.model(
+            starmap(protobuf.node, self._nodes),
+            starmap(protobuf.constant, self._constants.items()),
+            (protobuf.variable(name, each.numpy()) for name, each in self._inputs.items() if name in used),
+            names,
         )
-        return helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", _OPSET)]).SerializeToString()
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
@@ -110,7 +103,7 @@ class Trace(TorchFunctionMode):
     def _name(self, value: Tensor | float | list[int], dtype: torch.dtype | None = None) -> str:
         if id(value) in self._names:
             name, tensor = self._names[id(value)]
-            return name if dtype in (None, tensor.dtype) else self._node("Cast", name, to=_TYPES[dtype])
+            return name if dtype in (None, tensor.dtype) else self._cast(name, dtype)
         name = f"constant {len(self._constants)}"
         self._constants[name] = torch.as_tensor(value, dtype=dtype).detach().numpy()
         return name
@@ -118,6 +111,9 @@ class Trace(TorchFunctionMode):
     def _node(self, operator: str, *inputs: str, **attributes: Any) -> str:
         self._nodes.append((operator, list(inputs), name := f"value {len(self._nodes)}", attributes))
         return name
+
+    def _cast(self, name: str, dtype: torch.dtype | None) -> str:
+        return self._node("Cast", name, to=protobuf.TYPES[str(dtype).removeprefix("torch.")])
 
     def _size(self, tensor: Tensor, axis: int) -> _Size:
         size = _Size(tensor.shape[axis])
@@ -170,7 +166,7 @@ class Trace(TorchFunctionMode):
         return self._node("ReduceMax", self._name(x, torch.float32), self._name([dim]), keepdims=0)
 
     def _any(self, x: Tensor, dim: int) -> str:
-        return self._node("Cast", self._amax(x, dim), to=_TYPES[torch.bool])
+        return self._cast(self._amax(x, dim), torch.bool)
 
     def _equal(self, one: Tensor, other: Tensor) -> str:
         return self._node("Equal", self._name(one), self._name(other, one.dtype))

@@ -1,11 +1,10 @@
 """Stage 4: each candidate's place, and the probability that it is right. A lone candidate can be unlikely."""
 
 import numpy as np
-from scipy.special import expit
 
 from chatbot.models.judge import Head
 from chatbot.models.model import Model
-from chatbot.ranking.pool import Pool, expected
+from chatbot.ranking.pool import Pool, expected, expit
 from chatbot.records import CLAIM, FILLER, Candidate
 
 VERBATIM = 0.99  # the confidence in a reply that a person gave to these very words

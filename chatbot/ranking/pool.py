@@ -53,6 +53,11 @@ def expected(values: np.ndarray, logits: np.ndarray) -> np.ndarray:
     return np.einsum("...c,c->...", values, weights / weights.sum())
 
 
+def expit(logits: np.ndarray) -> np.ndarray:
+    """As scipy's, whose import would add a tenth of a second to every start."""
+    return np.exp(-np.logaddexp(0, -logits))
+
+
 def foreign(query: Query, entries: Sequence[Entry]) -> np.ndarray:
     """Whether neither an entry's question nor its reply is in the visitor's language."""
     chinese = query.language == "zh"

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
-from scipy.special import expit
 
 from chatbot.models.judge import Judge
-from chatbot.ranking.pool import Pool, expected
+from chatbot.ranking.pool import Pool, expected, expit
 from chatbot.records import Entry
 from chatbot.text.segmenting import plain_form
 
