@@ -83,6 +83,12 @@ def test_evidence_from_the_shared_phrases_equals_that_from_all(live, stored):
                 assert evidence[f"{view}: stored, not live"][row] == pytest.approx(alone, abs=2e-3)
 
 
+def test_counts_are_saved_exactly():
+    counted = TermCounts.empty(10)
+    counted.add(1, np.repeat(np.arange(5, dtype=np.uint32), [1, 254, 255, 256, 70_000]))
+    np.testing.assert_array_equal(TermCounts.from_compact(*counted.compact()).counts, counted.counts)
+
+
 def test_a_lost_cache_is_made_again_with_each_turn_encoded_once(built, log_file, monkeypatch):
     talks = [[f"message {turn} of talk {talk}" for turn in range(8)] for talk in range(12)]
     bot, encoded, encode = built(log_file(talks)), [], cache.encode_texts

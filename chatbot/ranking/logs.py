@@ -34,7 +34,7 @@ from chatbot.text.bags import look_up
 from chatbot.text.phrases import merge_turns
 
 # All the numbers in this file were chosen on the development logs.
-DENSE, LEXICAL = 40, 24  # entries recalled each way
+DENSE, LEXICAL = 32, 16  # entries recalled each way
 IMN_TURNS = 7  # on Ubuntu chats it does as well as with 20
 _ON_TOPIC = 300
 _TRANSLATION_GAP = 0.25  # how much nearer an entry in another language must be

@@ -26,6 +26,7 @@ ASKED, BEFORE, SAID, CONTEXT, REPLY = range(5)
 # Two bounds on the size of a logged entry.
 CONTEXT_PHRASES = 400
 _SUBJECT_TERMS = 40
+_LEAST_WEIGHT = 0.01  # of a subject's term; a third to a half of the 40 weigh less
 STEM = np.dtype([("term", "<u4"), ("age", "u1")])
 _passages = lru_cache(1_000)(split_passages)  # every reply reads those of dozens of answers
 
@@ -72,7 +73,8 @@ def bags_of(features: Sequence[Features]) -> Bags:
 @torch.inference_mode()
 def find_subjects(turns: Sequence[Encoding], contexts: Sequence[Sequence[int]], replies: Sequence[int] = ()) -> Bags:
     found = subjects(named_of(turns), contexts, replies)
-    return Bags(len(contexts), found.rows, found.terms, found.weights.numpy()).heaviest(_SUBJECT_TERMS)
+    kept = (weights := found.weights.numpy()) >= _LEAST_WEIGHT
+    return Bags(len(contexts), found.rows[kept], found.terms[kept], weights[kept]).heaviest(_SUBJECT_TERMS)
 
 
 def _place(model: Model, vectors: np.ndarray, part: int, values: np.ndarray) -> None:

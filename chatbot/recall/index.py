@@ -143,7 +143,7 @@ class Index:
 
     def save(self, path: Path) -> None:
         """Failing to write a cache is no error."""
-        arrays = [np.array([self.built, len(self.postings)]), self.digests, self.counts.counts, self.sizes]
+        arrays = [np.array([self.built, len(self.postings)]), self.digests, self.sizes, *self.counts.compact()]
         arrays += [getattr(each, field.name) for each in self.postings for field in fields(Postings)]
         try:
             with replacing(path) as file:
@@ -158,8 +158,9 @@ class Index:
         """None when the file is missing or cut short."""
         try:
             with path.open("rb") as file:
-                (built, parts), digests, counts, sizes = (np.load(file) for _ in range(4))
+                (built, parts), digests, sizes, small, large = (np.load(file) for _ in range(5))
+                counts = TermCounts.from_compact(small, large)
                 postings = [Postings(*(np.load(file) for _ in fields(Postings))) for _ in range(parts)]
-                return cls(kind, digests, TermCounts(counts), sizes, DenseIndex.read(file), postings, int(built))
+                return cls(kind, digests, counts, sizes, DenseIndex.read(file), postings, int(built))
         except (OSError, EOFError, ValueError, RuntimeError):
             return None

@@ -9,6 +9,7 @@ import torch
 from chatbot.text.bags import Bags
 
 _POSTINGS_READ = 30_000
+_BYTE = 255
 
 # Columns of `TermCounts.counts`: entries with the term in their last turn or reply, in their reply,
 # in both their context and their reply, written there as a name or number, and with the term as their whole reply.
@@ -27,6 +28,16 @@ class TermCounts:
     @classmethod
     def empty(cls, entries: int) -> Self:
         return cls(np.zeros((2 ** int(np.clip(np.log2(entries + 1) + 6, 15, 21)) + 1, 5), np.int32))
+
+    def compact(self) -> tuple[np.ndarray, np.ndarray]:
+        """For the disk: a byte for each count, and the few that need more."""
+        return self.counts.clip(max=_BYTE).astype(np.uint8), self.counts[self.counts >= _BYTE]
+
+    @classmethod
+    def from_compact(cls, small: np.ndarray, large: np.ndarray) -> Self:
+        counts = small.astype(np.int32)
+        counts[small == _BYTE] = large
+        return cls(counts)
 
     @property
     def entries(self) -> int:
