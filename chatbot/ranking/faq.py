@@ -1,8 +1,8 @@
 """Stage 2 for an FAQ: find entries by their questions and by what their answers say, and gather the evidence."""
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import compress
 
 import numpy as np
@@ -13,11 +13,11 @@ from chatbot.models.lexicon import lexicon
 from chatbot.models.spans import Spans
 from chatbot.ranking.pool import Columns, Pool, foreign, repetition
 from chatbot.ranking.reading import COURTESIES, Query, Question
-from chatbot.recall.features import Features, bags_of, texts_read, unit_vectors
+from chatbot.recall.features import Features, texts_read, unit_vectors
 from chatbot.recall.index import Index
 from chatbot.recall.retriever import Retriever
 from chatbot.records import Entry, numbered
-from chatbot.text.bags import Bags, look_up
+from chatbot.text.bags import Bags, find
 from chatbot.text.folding import fold
 from chatbot.text.phrases import joined
 from chatbot.text.spelling import spellings
@@ -42,7 +42,7 @@ def recall_faq(retriever: Retriever, query: Query, question: Question, without: 
     """One candidate an answer, shown by its nearest question. `without` leaves out the entry with that digest."""
     index, width = retriever.indexes["faq"], retriever.model.words.width
     encodings = retriever.cache.encodings("faq", question.turns)
-    said = torch.from_numpy(np.stack([each.sentence[:width] for each in encodings])).float()  # the topic, the message
+    said = torch.from_numpy(np.array([each.sentence[:width] for each in encodings])).float()  # the topic, the message
     grams, words = spellings([question.text]), stems([question.text])
     terms = words.weighted(lexicon().rarity(words.terms)) + grams
     asked, nothing = said[-1].numpy(), np.zeros(width, np.float32)
@@ -52,10 +52,10 @@ def recall_faq(retriever: Retriever, query: Query, question: Question, without: 
         index.lexical_search(terms.weighted(index.rarity(terms.terms) ** 2), LEXICAL)[0],
         *[index.dense.search(np.append(asked + topic, topic), BY_TOPIC) for topic in said[:-1][:1].numpy()],
     ])  # fmt: skip
-    entries, features = retriever.read(index, rows[index.digests[rows] != without])
-    if not entries:
+    if not (served := retriever.served(index, rows[index.digests[rows] != without])):
         return None
-    stored = unit_vectors(np.stack([each.vectors[0] for each in features]))
+    entries, features = (list(each) for each in zip(*served.values(), strict=True))
+    stored = unit_vectors(np.array([each.vectors[0] for each in features]))
     # A bilingual bot says a thing in the visitor's language if it can. A follow-up is served only after its entry.
     abroad, replies = foreign(query, entries), query.on_topic
     kept = np.array([len(each.context) == 1 or any(each.context[1] in turn for turn in replies) for each in entries])
@@ -69,7 +69,8 @@ def recall_faq(retriever: Retriever, query: Query, question: Question, without: 
 
     numbers = numbered(entry.reply for entry in entries)
     member = np.arange(len(numbers))[:, None] == [numbers[entry.reply] for entry in entries]  # [answers, entries]
-    likeness = _likeness(retriever, query, question, entries, features, torch.cat([said[-1:], stored]))
+    digests = index.digests[list(served)][kept].tolist()
+    likeness = _likeness(retriever, query, question, digests, features, torch.cat([said[-1:], stored]))
     nearest = np.where(member, likeness["blend"][0, 1:], -1).argmax(1)
     shown, own = [entries[row] for row in nearest], [features[row] for row in nearest]
 
@@ -77,9 +78,12 @@ def recall_faq(retriever: Retriever, query: Query, question: Question, without: 
     vectors = unit_vectors(np.concatenate([each.vectors[1:] for each in own]))
     wholes, near = normalize(passages.pool(vectors, "sum")), (vectors @ said[-1]).numpy()
     by_words, shared = _word_evidence(index, question, words, features, member, nearest, passages)
-    best = [np.sort(np.argsort(-each)[:_PASSAGES_MATCHED]) for each in np.split(near + shared / 2, passages.ends[:-1])]
-    texts = map(texts_read, shown)
-    matched = [(each[0], *(each[1 + at] for at in places)) for each, places in zip(texts, best, strict=True)]
+    ranked = np.lexsort((-(near + shared / 2), passages.owners))
+    texts = [*map(texts_read, shown)]
+    matched = [each[:1] for each in texts]
+    best = np.sort(ranked[passages.positions < _PASSAGES_MATCHED])
+    for row, place in zip(passages.owners[best].tolist(), passages.positions[best].tolist(), strict=True):
+        matched[row] += (texts[row][1 + place],)
     restating = (wholes * stored[nearest]).sum(1).numpy()
     # Where answers tend to restate their questions, they have something to say. "Answer 7" has not.
     telling = np.clip(2.5 * restating.mean() - 0.4, 0, 1)
@@ -110,19 +114,20 @@ def _likeness(
     retriever: Retriever,
     query: Query,
     question: Question,
-    entries: Sequence[Entry],
+    digests: Sequence[int],
     features: Sequence[Features],
     meanings: torch.Tensor,
 ) -> dict[str, np.ndarray]:
     """Cosines among the message, which is row 0, and the stored questions."""
-    grams = Bags.of([*spellings([question.text]).split(), *bags_of(features).split()])
+    grams = Bags.of([*spellings([question.text]).split(), *((each.terms, each.weights) for each in features)])
     # A term counts by its rarity in this FAQ and in general, since a short FAQ cannot tell what is common.
-    weights = (0.15 + retriever.indexes["faq"].rarity(grams.terms)) * (0.25 + retriever.model.rarity(grams))
-    terms = torch.from_numpy(grams.weighted(weights).unit().dense())
+    distinct, columns = np.unique(grams.terms, return_inverse=True)
+    weights = (0.15 + retriever.indexes["faq"].rarity(distinct))[columns] * (0.25 + retriever.model.rarity(grams))
+    terms = torch.from_numpy(grams.weighted(weights).unit().dense(columns))
     meaning, spelling, share = meanings @ meanings.T, terms @ terms.T, SPELLING_SHARE[query.language]
     if reader := retriever.reader:
-        read = [reader.begin(question.text).result(), *(retriever.readings[entry.digest] for entry in entries)]
-        readings = unit_vectors(np.stack(read))
+        read = [reader.begin(question.text).result(), *(retriever.readings[key] for key in digests)]
+        readings = unit_vectors(np.array(read))
         meaning, share = meaning.lerp(readings @ readings.T, READER_SHARE), SPELLING_SHARE_WITH_READER
     blend = meaning.lerp(spelling, share).clamp(min=0)
     return {"meaning": meaning.numpy(), "spelling": spelling.numpy(), "blend": blend.numpy()}
@@ -165,9 +170,9 @@ def _word_evidence(
     topic = stems([" ".join(question.topic)])
 
     def holding(bag: Bags, records: np.ndarray, rows: np.ndarray, size: int) -> np.ndarray:  # [size, the bag's terms]
-        found = np.zeros((size, len(bag.terms) + 1), bool)
-        found[rows, look_up(bag.terms, np.arange(1, len(bag.terms) + 1), records["term"])] = True
-        return found[:, 1:]
+        found, (at, places) = np.zeros((size, len(bag.terms)), bool), find(bag.terms, records["term"])
+        found[rows[at], places] = True
+        return found
 
     in_question = member @ holding(words, asked, askers, len(features))
     in_passage = holding(words, said, passages.starts[sayers] + said["age"], passages.ends[-1])
@@ -175,8 +180,10 @@ def _word_evidence(
     weight, known = lexicon().rarity(words.terms) ** 2, index.frequencies(words.terms) > 0
     share, rare = weight / (weight.sum() + 0.1), weight * index.rarity(words.terms)
     stored = lexicon().rarity(asked["term"]) ** 2 * index.rarity(asked["term"])
-    unasked = stored * ~np.isin(asked["term"], words.terms)
-    from_topic = unasked * np.isin(asked["term"], topic.terms)
+    unasked, from_topic = stored.copy(), np.zeros_like(stored)
+    unasked[find(words.terms, asked["term"])[0]] = 0
+    topical = find(topic.terms, asked["term"])[0]
+    from_topic[topical] = unasked[topical]
     total, unasked, from_topic = (
         np.bincount(askers, each, len(features))[nearest] for each in (stored, unasked, from_topic)
     )
@@ -208,18 +215,24 @@ def _another_party(message: str, entries: Sequence[Entry]) -> np.ndarray:
     return np.array([bool(named and _YOU.search(entry.question.lower())) for entry in entries])
 
 
+def _numbers(text: str) -> frozenset[str]:
+    return frozenset(number.lstrip("0") for number in _DIGITS.findall(fold(text)))
+
+
+@lru_cache(4_000)
+def _stored_numbers(question: str) -> tuple[str, frozenset[str]]:
+    """How it reads but for its numbers, and those."""
+    return _DIGITS.sub("0", question), _numbers(question)
+
+
 def _number_evidence(message: str, entries: Sequence[Entry]) -> Columns:
     """Parcel 731 is not parcel 732, however alike the two questions read."""
-
-    def numbers(text: str) -> set[str]:
-        return {number.lstrip("0") for number in _DIGITS.findall(fold(text))}
-
-    named, own = numbers(message), [numbers(entry.question) for entry in entries]
-    forms, alike = [_DIGITS.sub("0", entry.question) for entry in entries], defaultdict(list)
+    named, (forms, own) = _numbers(message), zip(*(_stored_numbers(entry.question) for entry in entries), strict=True)
+    common: dict[str, frozenset[str]] = {}
     for form, each in zip(forms, own, strict=True):
-        alike[form].append(each)
+        common[form] = each & common.get(form, each)
     # The numbers by which a stored question differs from others that read the same.
-    keys = [each - set.intersection(*alike[form]) for form, each in zip(forms, own, strict=True)]
+    keys = [each - common[form] for form, each in zip(forms, own, strict=True)]
     return {
         "same number": np.array([bool(each) and each <= named for each in own]),
         "other number": np.array(

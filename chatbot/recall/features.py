@@ -52,7 +52,9 @@ def texts_read(entry: Entry) -> tuple[str, ...]:
 
 
 def unit_vectors(vectors: np.ndarray) -> Tensor:
-    return normalize(torch.from_numpy(vectors.astype(np.float32)), dim=-1)
+    floats = vectors.astype(np.float32)
+    floats /= np.maximum(np.sqrt(np.einsum("...w,...w->...", floats, floats)), 1e-12)[..., None]
+    return torch.from_numpy(floats)
 
 
 def vectors_of(logged: Sequence[Features]) -> Tensor:

@@ -112,13 +112,8 @@ class Retriever:
     def _path(self, kind: Kind) -> Path | None:
         return self._folder / f"{kind}.index" if self._folder else None
 
-    def read(self, index: Index, rows: np.ndarray) -> tuple[list[Entry], list[Features]]:
-        """The entries in these rows that are still served, in order and once each."""
-        served = self.served(index, rows).values()
-        return [entry for entry, _ in served], [features for _, features in served]
-
     def served(self, index: Index, rows: np.ndarray) -> dict[int, tuple[Entry, Features]]:
-        """The same, by row."""
+        """The entries in these rows that are still served: by row, in order and once each."""
         digests = dict(zip(rows.tolist(), index.digests[rows].tolist(), strict=True))
         found = {key: known for key in digests.values() if (known := self._recent.pop(key, None))}
         if missing := [each for each in digests.values() if each not in found]:

@@ -60,10 +60,10 @@ class Bags:
         kept = np.sort(order[places < count])
         return Bags(self.size, self.rows[kept], self.terms[kept], self.weights[kept])
 
-    def dense(self) -> np.ndarray:
-        """[bags, the terms that occur in any of them]"""
-        terms, columns = np.unique(self.terms, return_inverse=True)
-        matrix = np.zeros((self.size, len(terms)), np.float32)
+    def dense(self, columns: np.ndarray | None = None) -> np.ndarray:
+        """[bags, the terms that occur in any of them]. `columns` numbers the terms, if the caller has done so."""
+        columns = np.unique(self.terms, return_inverse=True)[1] if columns is None else columns
+        matrix = np.zeros((self.size, columns.max(initial=-1) + 1), np.float32)
         matrix[self.rows, columns] = self.weights
         return matrix
 
