@@ -55,7 +55,7 @@ def test_both_networks_learn(material):
 
 
 def test_a_stopped_run_resumes_and_another_job_does_not(material, tmp_path, monkeypatch):
-    monkeypatch.setattr("chatbot.training.trainer._CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr("chatbot.training.checkpoint._SAVE_SECONDS", 0)
     plan, checkpoint, reported = Plan(minutes=5, passes=1, batch=32, validations=1), tmp_path / "checkpoint", []
 
     def stop_after_half(stage, done, total):

@@ -25,13 +25,16 @@ def train(
     start: Annotated[
         Path | None, typer.Option(metavar="PATH", help="A model folder or infersent1.pkl to start from.")
     ] = None,
+    cross_encoder: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A BERT to tune for `evaluate`'s pipeline. Bots do not run it.")
+    ] = None,
 ) -> None:
     """Train InferSent and IMN, on a GPU if there is one."""
     # Each step touches fresh memory, and with small pages a fifth of its time can go to page faults.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     from chatbot.training.job import Job, run_job
 
-    job = Job(data, out, valid, minutes, preset == "paper", encoder, units, words, vectors, start)
+    job = Job(data, out, valid, minutes, preset == "paper", encoder, units, words, vectors, start, cross_encoder)
     with progress_bar() as progress:
         summary = run_job(job, progress)
     typer.echo(f"{summary}\nThe model is in {out}.")

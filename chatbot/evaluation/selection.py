@@ -147,6 +147,7 @@ def _score(
             **({"style": scored.style} if selector.model.style else {}),
             "InferSent": scored.infersent,
             "IMN": scored.imn,
+            **({"cross-encoder": scored.cross_encoder} if selector.model.cross_encoder else {}),
             "pipeline": scored.pipeline,
         }.items():
             parts[method].append(scores)

@@ -82,7 +82,7 @@ def load_transformer(config: WordsConfig) -> Any:
     import transformers
 
     try:
-        with _quiet():
+        with quiet():
             return transformers.AutoModel.from_pretrained(
                 folder, attn_implementation="eager", use_safetensors=True, dtype=torch.float32
             ).eval()
@@ -141,7 +141,7 @@ class _Layers(torch.nn.Module):
     def export(self) -> Any:
         """An ONNX model that takes any number of messages of one length."""
         example = torch.zeros(2, 8, self.table.shape[1])
-        with _quiet():
+        with quiet():
             program = torch.onnx.export(
                 self.eval(),
                 (example,),
@@ -176,7 +176,7 @@ def _convert_exactly(config: WordsConfig, path: Path) -> None:
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
+def quiet() -> Iterator[None]:
     """The loader and the exporter warn of weights and operators that are not used here."""
     from transformers.utils.logging import set_tqdm_hook
 

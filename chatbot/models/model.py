@@ -20,6 +20,7 @@ from chatbot.models.association import SCALE, Association
 from chatbot.models.classic import ClassicWords
 from chatbot.models.config import CLASSIC, MODEL_FORMAT, VERIFIER, ModelConfig, WordsConfig
 from chatbot.models.contextual import ContextualWords
+from chatbot.models.cross_encoder import CROSS_ENCODER_FILES, CrossEncoder
 from chatbot.models.formats import upgraded
 from chatbot.models.imn import IMN
 from chatbot.models.infersent import InferSent
@@ -69,6 +70,7 @@ class Model:
     verifier: IMN | None = None  # checks that an FAQ entry answers the message; only the shipped word models have one
     policy: Policy | None = None  # learnt from a bot's logs, where it takes the association network's place
     style: Style | None = None  # learnt from one corpus, to order given candidates
+    cross_encoder: CrossEncoder | None = None  # likewise, on request
 
     @classmethod
     def untrained(cls, config: ModelConfig, words: Words, judge: Judge) -> Self:
@@ -98,6 +100,7 @@ class Model:
                 model.association = Association.from_weights(load(files[_ASSOCIATION]))
             if _STYLE in files:
                 model.style = Style.from_weights(load(files[_STYLE]))
+            model.cross_encoder = CrossEncoder.from_files(files)
             if _POLICY in files:
                 model.policy = Policy.from_weights(load(files[_POLICY]))
             if _VERIFIER in files:
@@ -117,12 +120,20 @@ class Model:
             "imn.safetensors": _halved(self.imn.state_dict()),
             "infersent.safetensors": _halved(self.infersent.state_dict()),
         }
+        files |= self.cross_encoder.files() if self.cross_encoder else {}
         optional = {_ASSOCIATION: self.association, _POLICY: self.policy, _STYLE: self.style, _VERIFIER: self.verifier}
         return files | {name: _halved(network.state_dict()) for name, network in optional.items() if network}
 
     def save(self, folder: Path) -> None:
         files = self.files()
-        for name in {_ASSOCIATION, _POLICY, _STYLE, _VERIFIER, "judge.safetensors"} - files.keys():
+        for name in {
+            _ASSOCIATION,
+            _POLICY,
+            _STYLE,
+            _VERIFIER,
+            *CROSS_ENCODER_FILES,
+            "judge.safetensors",
+        } - files.keys():
             (folder / name).unlink(missing_ok=True)  # an earlier model's
         for name, content in files.items():
             write_atomically(folder / name, content)

@@ -56,6 +56,10 @@ def _has_bfloat16() -> bool:
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
+def in_bfloat16(device: torch.device) -> bool:
+    """Whether it is a CPU with instructions for bfloat16 products. Elsewhere they are slower than float32."""
+    return device.type == "cpu" and _has_bfloat16() and not exact()
+
+
 def low_precision(device: torch.device) -> torch.autocast:
-    """bfloat16 products on a CPU that has instructions for them. Elsewhere they are slower than float32."""
-    return torch.autocast("cpu", torch.bfloat16, enabled=device.type == "cpu" and _has_bfloat16() and not exact())
+    return torch.autocast("cpu", torch.bfloat16, enabled=in_bfloat16(device))

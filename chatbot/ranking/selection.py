@@ -25,7 +25,7 @@ from chatbot.text.spelling import spellings
 
 HEAD = "selection order"
 # What the head adds to recall's score before it is fitted: about what fits on English and Chinese dialogues give.
-_WEIGHTS = {"lexical": 5.0, "InferSent": 0.0, "IMN": 0.6, "association": 0.0, "style": 0.0}
+_WEIGHTS = {"lexical": 5.0, "InferSent": 0.0, "IMN": 0.6, "association": 0.0, "style": 0.0, "cross-encoder": 0.0}
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,7 @@ class SelectionScores:
     imn: np.ndarray
     association: np.ndarray  # zeros if the model has no such network
     style: np.ndarray  # likewise
+    cross_encoder: np.ndarray  # likewise
     pipeline: np.ndarray
 
 
@@ -127,7 +128,7 @@ class Selector:
         ]
 
     def _recalled(self, group: Group, infersent: np.ndarray) -> Pool:
-        model, blend = self.model, self.model.config.blend
+        model, blend, cross = self.model, self.model.config.blend, self.model.cross_encoder
         association = _following(model.association, group)
         entries = [Entry(group.context, text, "log") for text in group.candidates]
         return Pool("log", group.context, entries, [(text,) for text in group.candidates]).adding({
@@ -137,6 +138,7 @@ class Selector:
             "InferSent": infersent,
             "association": association,
             "style": _following(model.style, group),
+            "cross-encoder": cross.score(group.context, group.candidates).numpy() if cross else 0,
         })  # fmt: skip
 
     def _lexical(self, group: Group) -> np.ndarray:

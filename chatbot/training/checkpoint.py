@@ -1,6 +1,7 @@
 """A run's state on disk, so that it resumes after a stop."""
 
 import json
+import time
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from safetensors.torch import save
 from torch import Tensor, nn
 
 from chatbot.files import write_atomically
+
+_SAVE_SECONDS = 30
 
 
 @dataclass
@@ -28,6 +31,13 @@ class Run:
     optimiser: torch.optim.Optimizer
     state: TrainingState
     best_weights: dict[str, Tensor] = field(default_factory=dict)
+    saved: float = field(default_factory=time.monotonic)
+
+    def save_if_due(self, path: Path, minutes: float) -> None:
+        """A short run of `minutes` is still saved ten times."""
+        if time.monotonic() - self.saved > min(_SAVE_SECONDS, 6 * minutes):
+            self.save(path)
+            self.saved = time.monotonic()
 
     def save(self, path: Path) -> None:
         states = self.optimiser.state_dict()["state"]

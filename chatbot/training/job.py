@@ -15,15 +15,18 @@ from chatbot.groups import derive_groups
 from chatbot.models.classic import ClassicWords
 from chatbot.models.config import CLASSIC, PAPER_IMN, SHIPPED, EncoderName, InferSentConfig, ModelConfig
 from chatbot.models.conversion import identify
+from chatbot.models.cross_encoder import CrossEncoder
 from chatbot.models.judge import Judge
 from chatbot.models.model import Model, contextual_words, shipped_name
 from chatbot.models.original import load_original
+from chatbot.ranking.selection import Selector
 from chatbot.records import Entry, Group, Progress, digest
 from chatbot.sources.benchmarks import is_benchmark, read_groups
 from chatbot.sources.inference import is_inference, read_inference
 from chatbot.sources.reading import read_sources
 from chatbot.text.folding import needs_multilingual
 from chatbot.training.associations import LEAST_ENTRIES, train_style
+from chatbot.training.cross_encoding import train_cross_encoder
 from chatbot.training.examples import TokenCache, hold_out, phrasings, texts_of
 from chatbot.training.nli import Classifier, train_inference
 from chatbot.training.plan import Plan
@@ -33,6 +36,7 @@ from chatbot.training.trainer import Material, train
 
 _VALIDATION_GROUPS = 1_000
 _STYLE_SHARE, _STYLE_MINUTES = 0.2, 1.5  # the most that the style network gets
+_CROSS_ENCODER_SHARE = 0.7  # of the minutes: by the rest, the other networks have nearly stopped gaining
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,7 @@ class Job:
     words: str | None = None  # a contextual word model
     vectors: Path | None = None  # pretrained vectors for classic words
     start: Path | None = None  # a model folder, or the InferSent authors' .pkl
+    cross_encoder: str | None = None  # a BERT with a next-sentence head
 
     @property
     def unfinished(self) -> Path:
@@ -80,20 +85,41 @@ def _replies(job: Job, progress: Progress) -> tuple[Model, str]:
     dialogues, held = hold_out(dialogues)
     valid = _read_validation(job.valid) if job.valid else list(derive_groups(held))[:_VALIDATION_GROUPS]
     model = _starting_model(job, texts_of(entries))
+    cross_encoder = _starting_cross_encoder(job, model, bool(dialogues and valid))
+    model.cross_encoder = None  # it is slow, and nothing needs its score until the judge is fitted
+    cross_minutes = _CROSS_ENCODER_SHARE * job.minutes if job.cross_encoder else 0
     styled = valid and not job.paper and len(dialogues) >= LEAST_ENTRIES
     style_minutes = min(_STYLE_SHARE * job.minutes, _STYLE_MINUTES) if styled else 0
-    plan = Plan.paper(job.minutes) if job.paper else Plan(job.minutes - style_minutes)
+    plan = (Plan.paper if job.paper else Plan)(job.minutes - style_minutes - cross_minutes)
     state = train(model, Material(dialogues, valid, faqs), plan, job.unfinished / "checkpoint.safetensors", progress)
     began = time.monotonic()
     if styled:
         progress("Learning the speakers' styles", 0, 1)
         model.style = train_style(dialogues, 60 * style_minutes)
-    minutes = (state.seconds + time.monotonic() - began) / 60
+    seconds, tuned = state.seconds + time.monotonic() - began, None
+    if cross_encoder and cross_minutes:
+        checkpoint = job.unfinished / "cross_encoder.safetensors"
+        tuned = train_cross_encoder(cross_encoder, Selector(model), dialogues, cross_minutes, checkpoint, progress)
+        seconds += tuned.seconds
     progress("Fitting the judge", 0, 1)
+    model.cross_encoder = cross_encoder
     fit_order(model, valid)
     scores = [f"{name} {state.first[name]:.3f} → {best:.3f}" for name, best in state.best.items()]
     checked = f" Validation MRR on {len(valid):,} groups: {', '.join(scores)}." if scores else ""
-    return model, f"Trained on {state.seen:,} examples in {minutes:.1f} minutes.{checked}"
+    if tuned:
+        kept = "" if model.cross_encoder else ", did not help on the validation groups, and was left out"
+        checked += f" The cross-encoder saw {tuned.seen:,} examples{kept}."
+    return model, f"Trained on {state.seen:,} examples in {seconds / 60:.1f} minutes.{checked}"
+
+
+def _starting_cross_encoder(job: Job, model: Model, trainable: bool) -> CrossEncoder | None:
+    """The starting model's own, unless the job names another. A wrong name shows before any training."""
+    if not job.cross_encoder:
+        return model.cross_encoder
+    if not trainable:
+        raise ChatbotError("--cross-encoder needs conversations to learn from and to validate on. Add some.")
+    base, own = identify(job.cross_encoder), model.cross_encoder
+    return own if own and own.base == base else CrossEncoder.untrained(base)
 
 
 def _read_validation(path: Path) -> list[Group]:
@@ -104,6 +130,8 @@ def _read_validation(path: Path) -> list[Group]:
 
 
 def _inference(job: Job, progress: Progress) -> tuple[Model, str]:
+    if job.cross_encoder:
+        raise ChatbotError("--cross-encoder learns from conversations, and these are NLI pairs. Leave it out.")
     pairs = [pair for path in job.data for pair in read_inference(path)]
     random.Random(0).shuffle(pairs)
     held = len(pairs) // 20 + 1

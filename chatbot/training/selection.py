@@ -38,16 +38,19 @@ def fit_blend(model: Model, groups: Sequence[Group], scores: SelectionScores) ->
 
 
 def fit_order(model: Model, groups: Sequence[Group]) -> None:
-    """Give the judge its head for given candidates. The style network stays only if it helps."""
+    """Give the judge its head for given candidates. The cross-encoder and style each stay only if they help."""
     groups = [group for group in groups if any(group.labels) and not all(group.labels)]
     if not groups:
         return
     pools = Selector(model).pools(groups)
     head, loss = likeliest_head(groups, pools)
-    if model.style:
-        plain, plain_loss = likeliest_head(groups, [pool.adding({"style": 0}) for pool in pools])
-        if plain_loss - loss < _LEAST_GAIN:
-            head, model.style = plain, None
+    for evidence, network in (("cross-encoder", "cross_encoder"), ("style", "style")):
+        if getattr(model, network):
+            without = [pool.adding({evidence: 0}) for pool in pools]
+            plain, plain_loss = likeliest_head(groups, without)
+            if plain_loss - loss < _LEAST_GAIN:
+                head, loss, pools = plain, plain_loss, without
+                setattr(model, network, None)
     model.judge[HEAD] = head
 
 

@@ -27,7 +27,6 @@ from chatbot.training.subjects import find_shared_facts, train_subject
 
 log = logging.getLogger(__name__)
 
-_CHECKPOINT_SECONDS = 30
 _SUBJECT_ENTRIES, _SUBJECT_SHARE = 30_000, 0.1  # the most entries, and the most of the minutes
 _VALIDATION_SHARE = 0.06  # of the time, at most
 _RELEASE_EVERY = 8  # steps
@@ -100,7 +99,7 @@ class _Trainer:
         paraphrases = paraphrase_batches(material.faqs, plan.imn_contexts, rng)
         examples = len(material.dialogues) or sum(len(each) for faq in material.faqs for each in faq)
 
-        saved, validated = time.monotonic(), int(state.seconds / (60 * plan.minutes) * plan.validations)
+        validated = int(state.seconds / (60 * plan.minutes) * plan.validations)
         while True:
             state.seconds = time.monotonic() - self.began
             done = max(state.seconds / (60 * plan.minutes), state.seen / (plan.passes * examples))
@@ -110,9 +109,8 @@ class _Trainer:
             if int(done * plan.validations) > validated and time.monotonic() > self.next_validation:
                 validated = int(done * plan.validations)
                 self._validate()
-            if self.checkpoint and time.monotonic() - saved > min(_CHECKPOINT_SECONDS, 6 * plan.minutes):
-                self.run.save(self.checkpoint)
-                saved = time.monotonic()
+            if self.checkpoint:
+                self.run.save_if_due(self.checkpoint, plan.minutes)
             if state.step % _RELEASE_EVERY == 0:
                 runtime.release_memory()
             batches = [next(dialogues) if material.dialogues else [] for _ in range(plan.batches)]
