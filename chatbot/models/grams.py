@@ -35,6 +35,12 @@ class GramTable(nn.Module):
         self.register_buffer("rarity", rarity)
         self.table = nn.Parameter(0.005 * torch.randn(len(terms), width))
 
+    def optimiser(self, table_rate: float, rate: float) -> torch.optim.Optimizer:
+        """The table decays faster than the other weights, so that rare n-grams are not memorised."""
+        others = [weight for weight in self.parameters() if weight is not self.table]
+        groups = [{"params": [self.table], "lr": table_rate, "weight_decay": 1.0}, {"params": others}]
+        return torch.optim.AdamW(groups, rate, weight_decay=0.1, fused=True)
+
     def read(self, texts: Sequence[str]) -> Bags:
         """Unit bags whose terms are rows of the table."""
         bags = self.grams(texts)

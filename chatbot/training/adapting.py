@@ -4,7 +4,7 @@ import random
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from itertools import groupby, product
+from itertools import product
 
 import numpy as np
 import torch
@@ -17,7 +17,7 @@ from chatbot.recall.cache import Cache, Encodings
 from chatbot.recall.encodings import Encoding, encode_texts
 from chatbot.recall.retriever import Retriever
 from chatbot.records import Entry, Group, Kind, Progress, chunks, numbered
-from chatbot.training.examples import TokenCache, hold_out, texts_of
+from chatbot.training.examples import TokenCache, dialogues_of, hold_out, texts_of
 from chatbot.training.judging import fit_judge
 from chatbot.training.labels import label_logs
 from chatbot.training.policies import train_policy
@@ -78,7 +78,7 @@ def adapt(model: Model, entries: Sequence[Entry], minutes: float, progress: Prog
 
 
 def _sample(entries: Sequence[Entry], most: int) -> list[Entry]:
-    dialogues = [list(group) for _, group in groupby(entries, key=lambda entry: entry.dialogue)]
+    dialogues = dialogues_of(entries)
     random.Random(0).shuffle(dialogues)
     return [entry for dialogue in dialogues for entry in dialogue][:most]
 

@@ -41,8 +41,6 @@ def _trained(kind: type[Network], entries: Sequence[Entry], steps: int, seconds:
     # It knows few enough n-grams that each is seen often.
     counted, most = rng.sample(texts, min(len(texts), _COUNTED_TEXTS)), min(len(entries) // 3, _MOST_TERMS)
     network = kind(*common_grams(counted, most, kind.grams), 128 if len(entries) >= _LARGE else 64)
-    heads = [weight for weight in network.parameters() if weight is not network.table]
-    groups = [{"params": [network.table], "weight_decay": 1.0}, {"params": heads, "weight_decay": 0.1, "lr": _RATE / 4}]
     size = int(np.clip(len(entries) // 160, 256, 1024))
     steps = min(steps, _MOST_PASSES * len(entries) // size)
     known: dict[str, tuple[np.ndarray, np.ndarray]] = {}  # each text's bag
@@ -59,5 +57,5 @@ def _trained(kind: type[Network], entries: Sequence[Entry], steps: int, seconds:
         logits = SCALE * contexts @ network.replies(messages.index_select(0, torch.from_numpy(replies))).T
         return contrast(logits, torch.from_numpy(unfair_replies(batch, replies)))
 
-    descend(network, torch.optim.AdamW(groups, _RATE, fused=True), loss, steps, seconds)
+    descend(network, network.optimiser(_RATE, _RATE / 4), loss, steps, seconds)
     return network

@@ -53,6 +53,10 @@ def texts_of(entries: Sequence[Entry]) -> list[str]:
     return list(dict.fromkeys(text for entry in entries for text in (*entry.context, entry.reply)))
 
 
+def dialogues_of(entries: Sequence[Entry]) -> list[list[Entry]]:
+    return [list(group) for _, group in groupby(entries, key=lambda entry: entry.dialogue)]
+
+
 def hold_out(
     entries: Sequence[Entry], most: int = _MOST_HELD, share: float = _HELD_SHARE
 ) -> tuple[list[Entry], list[Entry]]:
@@ -67,8 +71,7 @@ def hold_out(
 
 def dialogue_batches(entries: Sequence[Entry], size: int, rng: random.Random) -> Iterator[list[Entry]]:
     """Endless batches of whole dialogues: each turn is encoded once, and serves as a reply and as context."""
-    dialogues = [list(group) for _, group in groupby(entries, key=lambda entry: entry.dialogue)]
-    runs = [run for dialogue in dialogues for run in chunks(dialogue, min(_LONGEST_RUN, size))]
+    runs = [run for dialogue in dialogues_of(entries) for run in chunks(dialogue, min(_LONGEST_RUN, size))]
     batch: list[Entry] = []
     while True:
         rng.shuffle(runs)

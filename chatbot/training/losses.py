@@ -39,8 +39,7 @@ def paraphrase_loss(model: Model, cache: TokenCache, pairs: Sequence[Sequence[st
     sentences = model.infersent(words)
     meanings = model.infersent.meanings(sentences)
     logits = _PARAPHRASE_SCALE * (meanings[0::2] @ meanings[1::2].T).float()
-    own = torch.eye(len(pairs), dtype=torch.bool, device=model.device)
-    return contrast(logits, own) + _drift(model, words, sentences)
+    return contrast(logits) + _drift(model, words, sentences)
 
 
 def unfair_replies(entries: Sequence[Entry], replies: np.ndarray) -> np.ndarray:
@@ -49,9 +48,10 @@ def unfair_replies(entries: Sequence[Entry], replies: np.ndarray) -> np.ndarray:
     return (dialogues[:, None] == dialogues) | (replies[:, None] == replies)
 
 
-def contrast(logits: Tensor, unfair: Tensor) -> Tensor:
+def contrast(logits: Tensor, unfair: Tensor | None = None) -> Tensor:
     right = torch.arange(len(logits), device=logits.device)
-    logits = logits.masked_fill(unfair & (right[:, None] != right), _MASKED)
+    if unfair is not None:
+        logits = logits.masked_fill(unfair & (right[:, None] != right), _MASKED)
     return 0.7 * functional.cross_entropy(logits, right) + 0.3 * functional.cross_entropy(logits.T, right)
 
 

@@ -31,19 +31,15 @@ def train_policy(entries: Sequence[Entry], sentences: Mapping[str, np.ndarray], 
 
     def loss() -> Tensor:
         batch = next(batches)
-        own = numbered(text for entry in batch for text in (*entry.context, entry.reply))
+        own = numbered(texts_of(batch))
         rows = [number[text] for text in own]
         with runtime.low_precision(torch.device("cpu")):
             messages = policy.messages(Bags.of([grams[row] for row in rows]), vectors[rows])
             contexts = policy.contexts(messages, [[own[turn] for turn in entry.context] for entry in batch])
             replies = policy.replies(messages.index_select(0, torch.tensor([own[entry.reply] for entry in batch])))
         # Copies of the right reply stay among the wrong ones, so a logit says nothing of how common a reply is.
-        return contrast(SCALE * contexts @ replies.T, torch.zeros(len(batch), len(batch), dtype=torch.bool))
+        return contrast(SCALE * contexts @ replies.T)
 
-    groups = [
-        {"params": [policy.table], "lr": _TABLE_RATE, "weight_decay": 1.0},
-        {"params": [each for each in policy.parameters() if each is not policy.table], "weight_decay": 0.1},
-    ]
     steps = max(_LEAST_STEPS, _PASSES * len(entries) // _BATCH)
-    descend(policy, torch.optim.AdamW(groups, _RATE, fused=True), loss, steps, seconds)
+    descend(policy, policy.optimiser(_TABLE_RATE, _RATE), loss, steps, seconds)
     return policy
