@@ -129,7 +129,10 @@ def main(data: Path, tasks: list[Path], index: Path | None = None, cases: int = 
         labelled = list(faq_pools(bench.cache, data, name))
     names = [each for head in model.judge for each in model.judge.head(head).names]
     for title, pattern in {"nothing": "$^", **EVIDENCE[kind]}.items():
-        judge = fitted(name, labelled, bench.rerank, [each for each in names if re.search(pattern, each)])
+        ignored = [each for each in names if re.search(pattern, each)]
+        judge = fitted(labelled, bench.rerank, ignored)
+        if kind == "faq":
+            judge.update(fitted(labelled, lambda pool: pool, ignored))
         bench.report(f"fitted again, without {title}", recalled, judge)
 
 

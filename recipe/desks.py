@@ -2,7 +2,8 @@
 
 import random
 import re
-from dataclasses import dataclass, field
+import string
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -10,6 +11,7 @@ from chatbot.records import Entry, digest
 
 DESKS = Path(__file__).parent / "desks"
 _JUDGE_SHARE = 3  # of every 10 desks are kept from the networks
+_MISTYPED = 0.08
 
 Sort = Literal["same", "close", "inside", "miss", "after", "mail", "made"]
 
@@ -70,7 +72,7 @@ def written_desks(language: str, *, for_judge: bool) -> list[Desk]:
 
 
 def contrast_desks(language: str) -> list[Desk]:
-    """Dense in opposites and near twins, so they teach the verifier and would mislead the judge."""
+    """Dense in opposites and near twins, so they teach the networks and would mislead the judge."""
     return [read_desk(path) for path in sorted((DESKS / f"{language}-contrasts").glob("*.txt"))]
 
 
@@ -84,6 +86,23 @@ def written_acts(language: str) -> dict[str, list[str]]:
 
 def unmarked(text: str) -> str:
     return re.sub(r"\[\[|\]\]", "", text)
+
+
+def mistyped(text: str, rng: random.Random) -> str:
+    def slip(word: str) -> str:
+        if len(word) < 4 or not (word.isascii() and word.isalpha()) or rng.random() < 0.5:
+            return word
+        at = rng.randrange(1, len(word) - 1)
+        pair = rng.choice([word[at + 1], word[at + 1] + word[at], rng.choice(string.ascii_lowercase) + word[at + 1]])
+        return word[:at] + pair + word[at + 2 :]
+
+    return " ".join(map(slip, text.split(" ")))
+
+
+def hurried(case: Case, rng: random.Random) -> Case:
+    """Now and then, with typos in the last message."""
+    *earlier, message = case.history
+    return replace(case, history=(*earlier, mistyped(message, rng))) if rng.random() < _MISTYPED else case
 
 
 def make_bot(

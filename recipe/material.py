@@ -9,7 +9,7 @@ from chatbot.records import Entry
 from chatbot.sources.reading import read_sources
 from chatbot.text.folding import has_chinese
 from chatbot.training.examples import hold_out, phrasings
-from recipe.desks import Desk, intent_desk, written_desks
+from recipe.desks import Desk, contrast_desks, intent_desk, written_desks
 
 Faq = list[list[str]]  # each answer's phrasings
 FAQS = Path(__file__).parent / "faqs"
@@ -57,6 +57,12 @@ def desks(data: Path, model: str, *, for_judge: bool) -> list[Desk]:
     return written + [
         intent_desk("zh" if has_chinese(faq[0][0]) else "en", [own[:_MOST_PHRASINGS] for own in faq]) for faq in intents
     ]
+
+
+def teaching_desks(data: Path, model: str) -> list[Desk]:
+    """Those for the adapter and the verifier."""
+    contrasts = contrast_desks("en") + (contrast_desks("zh") if model == "multilingual" else [])
+    return desks(data, model, for_judge=False) + contrasts
 
 
 def entailments(data: Path) -> Faq:

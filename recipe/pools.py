@@ -2,7 +2,6 @@
 
 import random
 import re
-import string
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -17,12 +16,12 @@ from chatbot.records import Entry
 from chatbot.sources.reading import read_sources
 from chatbot.training.labels import LabelledPool, label_logs
 from recipe import material
-from recipe.desks import Case, Desk, make_bot, written_acts
+from recipe.desks import Case, Desk, hurried, make_bot, written_acts
 from recipe.shops import shop_bot
 from recipe.verifier import nearness
 
 _CASES = 70  # asked of one bot
-_USUAL_NEARNESS, _STEEPNESS, _UNANSWERABLE_KEPT = 0.5, 12, 0.75  # chosen on the development FAQs
+_USUAL_NEARNESS, _STEEPNESS, _UNANSWERABLE_KEPT = 0.5, 12, 0.9  # chosen on the development FAQs
 _VAGUE = 0.3  # a follow-up with nothing before it deserves a suggestion, not an answer
 _PARTIES = ("dentist", "stadium", "zoo", "embassy", "casino", "fire station", "tailor", "cathedral", "sawmill")
 _TWISTS = (
@@ -61,17 +60,6 @@ def ask(cache: Cache, entries: list[Entry], cases: Sequence[Case]) -> Iterator[L
         # Which part of a message a label is meant for is known only for the first.
         for pool in recall(retriever, replace(query, questions=query.questions[:1])):
             yield LabelledPool.accepting(query.turns, pool, {case.reply: case.chance})
-
-
-def mistyped(case: Case, rng: random.Random) -> Case:
-    def slip(word: str) -> str:
-        if len(word) < 4 or not (word.isascii() and word.isalpha()) or rng.random() < 0.5:
-            return word
-        at = rng.randrange(1, len(word) - 1)
-        pair = rng.choice([word[at + 1], word[at + 1] + word[at], rng.choice(string.ascii_lowercase) + word[at + 1]])
-        return word[:at] + pair + word[at + 2 :]
-
-    return replace(case, history=(*case.history[:-1], " ".join(map(slip, case.history[-1].split(" ")))))
 
 
 def asides(answered: list[Case], acts: dict[str, list[str]], rng: random.Random) -> list[Case]:
@@ -132,7 +120,7 @@ def faq_bots(desks: list[Desk], rng: random.Random) -> Iterator[tuple[list[Entry
             answered = [each for each in cases if each.reply and each.sort == "same"]
             if shape.get("share", 1) <= 0.2:
                 cases = [each for each in cases if each.reply][:20] + [each for each in cases if not each.reply][:15]
-            cases = [mistyped(each, rng) if rng.random() < 0.08 else each for each in cases[:_CASES]]
+            cases = [hurried(each, rng) for each in cases[:_CASES]]
             strangers = [other for other in desks if other is not desk and not other.answers]
             strays = [Case((rng.choice(rng.choice(strangers).messages).text,), "", "made") for _ in range(4)]
             more, asked = numbered_bot(desk.language, rng) if rng.random() < 0.15 else ([], [])

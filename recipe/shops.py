@@ -162,5 +162,7 @@ def shop_bot(language: str, rng: random.Random, cases: int, things: int = 0) -> 
             thing, detail = rng.choice(stock), rng.randrange(len(details))
             history = [*[*history, reply] * (rng.random() < 0.7), pick(details[detail][1]).format(thing)]
             reply = facts[thing][detail]
+        if rng.random() < 0.2:
+            history[::2] = map(str.lower, history[::2])
         histories.append(Case(tuple(history), reply, "made"))
     return entries, histories

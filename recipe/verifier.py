@@ -24,7 +24,7 @@ from chatbot.records import chunks, numbered
 from chatbot.training.descent import descend
 from chatbot.training.examples import TokenCache
 from recipe import material
-from recipe.desks import Desk, contrast_desks, make_bot
+from recipe.desks import Desk, hurried, make_bot
 
 Texts = tuple[str, ...]
 _RIVALS, _CANDIDATES, _BATCH, _RATE = 7, 4, 32, 2e-3
@@ -48,7 +48,7 @@ def examples_of(model: Model, desk: Desk, rng: random.Random) -> Iterator[Exampl
     """Candidates as recall gives them to IMN."""
     entries, cases = make_bot(desk, rng, phrasings=0 if desk.answers else 1)
     retriever = Retriever.of(replace(model, verifier=None), entries, second_reader=False)
-    queries = [read(retriever, case.history) for case in cases]
+    queries = [read(retriever, hurried(case, rng).history) for case in cases]
     encode_ahead(retriever, queries)
     for case, query in zip(cases, queries, strict=True):
         if pool := recall_faq(retriever, query, query.questions[0]):
@@ -97,13 +97,13 @@ def batches_of(examples: list[Example], rng: random.Random) -> Iterator[list[Exa
 
 
 def train_verifier(model: Model, examples: list[Example], passes: float) -> IMN:
-    """It starts from the IMN that picks replies, which already aligns words."""
+    """It goes on from the model's verifier, or starts from the IMN that picks replies, which already aligns words."""
     imn, cache, rng = (
         IMN(VERIFIER, model.words.width, model.words.vocabulary),
-        TokenCache(model.words),
+        TokenCache(model.words_for("faq")),
         random.Random(0),
     )
-    imn.load_state_dict(model.imn.state_dict())
+    imn.load_state_dict((model.verifier or model.imn).state_dict())
     batches, steps = batches_of(examples, rng), int(passes * len(examples) / _BATCH)
     optimiser = torch.optim.AdamW(imn.parameters(), _RATE, weight_decay=0.1, fused=True)
     descend(imn, optimiser, lambda: loss_of(imn, cache, next(batches), rng), steps)
@@ -114,9 +114,7 @@ def train_verifier(model: Model, examples: list[Example], passes: float) -> IMN:
 def main(data: Path, name: str, passes: float = 3, out: Path = SHIPPED) -> None:
     torch.manual_seed(0)
     model, rng = Model.load(out / name), random.Random(0)
-    desks = material.desks(data, name, for_judge=False)
-    desks += contrast_desks("en") + (contrast_desks("zh") if name == "multilingual" else [])
-    examples = [each for desk in desks for each in examples_of(model, desk, rng)]
+    examples = [each for desk in material.teaching_desks(data, name) for each in examples_of(model, desk, rng)]
     replace(model, verifier=train_verifier(model, examples, passes)).save(out / name)
 
 

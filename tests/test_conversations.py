@@ -140,7 +140,7 @@ def test_a_follow_up_uses_the_topic_in_an_faq(built, faq_file, rows, opener, fol
 
 
 def test_another_places_address_is_never_given(built, log_file):
-    places = {"Lucky Dragon": "12 Pine Street", "Bella Napoli": "480 Ocean Avenue"}
+    places = {"Lucky Dragon": "12 Pine Street", "Bella Napoli": "480 Ocean Avenue", "Old Town Grill": "7 Mill Road"}
     logs = [
         [f"I want to eat at {name}", f"{name} is a fine choice.", "What is their address?", f"It is at {address}."]
         for name, address in places.items()
@@ -152,8 +152,8 @@ def test_another_places_address_is_never_given(built, log_file):
 
     assert address_of("Bella Napoli") == "It is at 480 Ocean Avenue."
     assert address_of("Lucky Dragon") == "It is at 12 Pine Street."
-    assert address_of("Taco Palace") is None
-    assert address_of("Lucky Star") is None
+    for other in ("Taco Palace", "Lucky Star", "Red Dragon", "golden dragon", "Pizza Napoli", "Old Town Bakery"):
+        assert address_of(other) is None
     assert bot.answer([*logs[0][:2], "what's their phone number?"]).text is None
 
 

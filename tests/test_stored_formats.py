@@ -93,7 +93,7 @@ def stored_model(number):
     folder = Path(__file__).parent / "data" / f"model-format-{number}"
     networks = [SHIPPED / "english" / f"{name}.safetensors" for name in ("infersent", "imn", "spelling")]
     if number >= 4:
-        networks += [SHIPPED / "english" / f"{name}.safetensors" for name in ("subject", "verifier")]
+        networks += [SHIPPED / "english" / f"{name}.safetensors" for name in ("subject", "adapter", "verifier")]
     return {path.name: path.read_bytes() for path in [*networks, *folder.iterdir()]}
 
 

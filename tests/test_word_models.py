@@ -13,6 +13,7 @@ import numpy as np
 import onnx
 import pytest
 import torch
+from safetensors.torch import save
 
 from chatbot import ChatbotError
 from chatbot.models import conversion
@@ -78,6 +79,17 @@ def test_float32_is_made_only_when_int8_fails_the_probe(tiny, capfd):
             weights.raw_data = weights.raw_data[::-1]
     onnx.save(model, folder / "int8.onnx")
     assert agreement(ContextualWords(tiny), original) > 0.999_999
+
+
+@pytest.mark.parametrize("exact", ["0", "1"])
+def test_an_adapted_model_is_converted_beside_the_plain_one(tiny, monkeypatch, exact):
+    monkeypatch.setenv("CHATBOT_EXACT", exact)
+    plain, changed = conversion.load_transformer(tiny), conversion.load_transformer(tiny)
+    up, down, layer = torch.randn(32, 2) / 3, torch.randn(2, 3072) / 3, "encoder.layer.0.output.dense"
+    changed.get_submodule(layer).weight.data += up @ down
+    adapted = ContextualWords(tiny, save({f"{layer}.up": up, f"{layer}.down": down}))
+    assert agreement(adapted, changed) > 0.99 > agreement(adapted, plain)
+    assert agreement(ContextualWords(tiny), plain) > 0.99
 
 
 @pytest.mark.parametrize(

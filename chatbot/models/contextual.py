@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain, groupby
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,15 +25,22 @@ _GPU_FROM = 64  # messages
 _BATCH_TOKENS = 256  # the weights are read once a batch. Larger ones leave the CPU's cache, and are no quicker
 
 
+@cache
+def _tokenizer_in(folder: Path) -> Tokenizer:
+    """Shared with an adapted copy of the model: the multilingual one takes 250 MB."""
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(limits.MESSAGE_TOKENS)
+    return tokenizer
+
+
 class ContextualWords:
-    def __init__(self, config: WordsConfig) -> None:
-        self.config = config
+    def __init__(self, config: WordsConfig, adapter: bytes = b"") -> None:
+        self.config, self._adapter = config, adapter
         folder = conversion.converted(config)
         self._pool = ThreadPoolExecutor(max(2, torch.get_num_threads()))
-        opening = self._pool.submit(conversion.open_session, config, runtime.exact())
-        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(limits.MESSAGE_TOKENS)
+        opening = self._pool.submit(conversion.open_session, config, runtime.exact(), adapter)
+        self._tokenizer = _tokenizer_in(folder)
         self._table = np.asarray(np.load(folder / "embeddings.npy", mmap_mode="r"))
         self._session = opening.result()
         self._special = set(self._tokenizer.get_added_tokens_decoder())  # the unknown token is one of them
@@ -90,7 +98,7 @@ class ContextualWords:
 
     @cached_property
     def _transformer(self) -> Any:
-        return conversion.load_transformer(self.config).cuda().half()
+        return conversion.load_transformer(self.config, self._adapter).cuda().half()
 
     @torch.inference_mode()
     def _states_on_gpu(self, ids: list[list[int]]) -> dict[int, np.ndarray]:

@@ -16,6 +16,7 @@ import onnxruntime
 import torch
 from filelock import FileLock
 from platformdirs import user_cache_path
+from safetensors.torch import load
 
 from chatbot.errors import ChatbotError
 from chatbot.models.config import ENGLISH, MULTILINGUAL, WordsConfig
@@ -76,33 +77,40 @@ def fetch(config: WordsConfig) -> Path:
     return Path(paths[0]).parent
 
 
-def load_transformer(config: WordsConfig) -> Any:
-    """The model in float32: the reference, and what a GPU runs."""
+def load_transformer(config: WordsConfig, adapter: bytes = b"") -> Any:
+    """The model in float32: the reference, and what a GPU runs. An adapter is a low-rank change to it (LoRA)."""
     folder = fetch(config)
     import transformers
 
     try:
         with quiet():
-            return transformers.AutoModel.from_pretrained(
+            model = transformers.AutoModel.from_pretrained(
                 folder, attn_implementation="eager", use_safetensors=True, dtype=torch.float32
             ).eval()
     except (OSError, ValueError) as error:
         raise ChatbotError(f"{config.name} is not a text encoder with safetensors weights: {error}") from error
+    factors = load(adapter) if adapter else {}
+    for layer in {name.rpartition(".")[0] for name in factors}:
+        model.get_submodule(layer).weight.data.addmm_(factors[f"{layer}.up"].float(), factors[f"{layer}.down"].float())
+    return model
 
 
 def converted(config: WordsConfig) -> Path:
     """A folder with the tokenizer, the embedding table, the layers in int8, and a probe for those."""
     root = user_cache_path("retrieval-chatbot", ensure_exists=True)
-    return _made_once(root / f"words-{digest(config.name, config.revision):x}", config, _convert)
+    return _made_once(root / f"words-{digest(config.name, config.revision):x}", config, partial(_convert, config))
 
 
-def open_session(config: WordsConfig, exact: bool) -> Any:
+def open_session(config: WordsConfig, exact: bool, adapter: bytes = b"") -> Any:
     """The layers in int8 if they agree with float32 on this CPU. Otherwise float32 joins the folder, and is used."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # messages run side by side instead
     options.log_severity_level = 3
     open_form = partial(onnxruntime.InferenceSession, sess_options=options, providers=["CPUExecutionProvider"])
     folder = converted(config)
+    if adapter:
+        name = f"adapted-{hashlib.sha256(adapter).hexdigest()[:16]}"
+        folder = _made_once(folder / name, config, lambda path: _Layers(config, adapter).save(path))
     probe = np.load(folder / "probe.npz")
     for name in () if exact else _QUICK_FORMS:
         if (path := folder / f"{name}.onnx").exists():
@@ -110,17 +118,17 @@ def open_session(config: WordsConfig, exact: bool) -> Any:
             states = session.run(None, {"embedded": probe["embedded"]})[0]
             if torch.cosine_similarity(torch.tensor(states), torch.tensor(probe["states"]), -1).mean() >= _LEAST_COSINE:
                 return session
-    return open_form(_made_once(folder / "float32.onnx", config, _convert_exactly))
+    return open_form(_made_once(folder / "float32.onnx", config, partial(_convert_exactly, config, adapter)))
 
 
-def _made_once(path: Path, config: WordsConfig, make: Callable[[WordsConfig, Path], None]) -> Path:
+def _made_once(path: Path, config: WordsConfig, make: Callable[[Path], None]) -> Path:
     """Whole or not at all, and by one of the processes that want it."""
     if not path.exists():
         with FileLock(f"{path}.lock"), tempfile.TemporaryDirectory(dir=path.parent) as scratch:
             if not path.exists():
                 fetch(config)
                 log.info("Converting %s for the CPU. This takes up to a minute, and happens once.", config.name)
-                make(config, staged := Path(scratch) / path.name)
+                make(staged := Path(scratch) / path.name)
                 size = sum(each.stat().st_size for each in Path(scratch).rglob("*"))
                 staged.rename(path)
                 log.info("Saved it in %s (%.0f MB).", path, size / 1e6)
@@ -130,9 +138,11 @@ def _made_once(path: Path, config: WordsConfig, make: Callable[[WordsConfig, Pat
 class _Layers(torch.nn.Module):
     """The model without its embedding table, which is mapped from disk so that only the rows in use are read."""
 
-    def __init__(self, config: WordsConfig) -> None:
+    def __init__(self, config: WordsConfig, adapter: bytes = b"") -> None:
         super().__init__()
-        self.model = load_transformer(config)
+        self.model, self.tokenizer = load_transformer(config, adapter), fetch(config) / "tokenizer.json"
+        if not self.tokenizer.exists():
+            raise ChatbotError(f"{config.name} has no tokenizer.json. Choose a model that has one.")
         self.table: torch.Tensor = self.model.get_input_embeddings().weight.detach()
 
     def forward(self, embedded: torch.Tensor) -> torch.Tensor:
@@ -151,28 +161,30 @@ class _Layers(torch.nn.Module):
             )
         return cast(torch.onnx.ONNXProgram, program).model_proto
 
+    def save(self, folder: Path) -> None:
+        """In int8, with a probe of what float32 gives."""
+        from tokenizers import Tokenizer
+
+        from chatbot.models.quantising import quantise
+
+        folder.mkdir()
+        splitter = Tokenizer.from_file(str(self.tokenizer))
+        splitter.no_padding()
+        probe = self.table[splitter.encode(_PROBE).ids][None]
+        with torch.no_grad():
+            np.savez(folder / "probe.npz", embedded=probe.numpy(), states=self(probe).numpy())
+        (folder / "int8.onnx").write_bytes(quantise(self.export()).SerializeToString())
+
 
 def _convert(config: WordsConfig, folder: Path) -> None:
-    from tokenizers import Tokenizer
-
-    from chatbot.models.quantising import quantise
-
-    layers, tokenizer = _Layers(config), fetch(config) / "tokenizer.json"
-    if not tokenizer.exists():
-        raise ChatbotError(f"{config.name} has no tokenizer.json. Choose a model that has one.")
-    folder.mkdir()
-    shutil.copyfile(tokenizer, folder / "tokenizer.json")
+    layers = _Layers(config)
+    layers.save(folder)
+    shutil.copyfile(layers.tokenizer, folder / "tokenizer.json")
     np.save(folder / "embeddings.npy", layers.table.half().numpy())
-    splitter = Tokenizer.from_file(str(tokenizer))
-    splitter.no_padding()
-    probe = layers.table[splitter.encode(_PROBE).ids][None]
-    with torch.no_grad():
-        np.savez(folder / "probe.npz", embedded=probe.numpy(), states=layers(probe).numpy())
-    (folder / "int8.onnx").write_bytes(quantise(layers.export()).SerializeToString())
 
 
-def _convert_exactly(config: WordsConfig, path: Path) -> None:
-    path.write_bytes(_Layers(config).export().SerializeToString())
+def _convert_exactly(config: WordsConfig, adapter: bytes, path: Path) -> None:
+    path.write_bytes(_Layers(config, adapter).export().SerializeToString())
 
 
 @contextmanager

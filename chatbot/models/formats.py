@@ -26,7 +26,7 @@ def _with_shipped_parts(files: Mapping[str, bytes], config: dict[str, object]) -
     shipped = SHIPPED / ("multilingual" if config["words"] == asdict(MULTILINGUAL) else "english")
     names = ["judge.json"]
     if config["words"] in (asdict(ENGLISH), asdict(MULTILINGUAL)):
-        names += ["subject.safetensors", "verifier.safetensors"]
+        names += ["subject.safetensors", "adapter.safetensors", "verifier.safetensors"]
     parts = {name: (shipped / name).read_bytes() for name in names} | dict(files)
     if "subject.safetensors" not in parts:
         with torch.random.fork_rng([]):

@@ -36,6 +36,7 @@ from chatbot.text.folding import needs_multilingual
 SPELLING_BUCKETS = 1 << 18
 _ASSOCIATION, _STYLE = "association.safetensors", "style.safetensors"
 _POLICY, _VERIFIER = "policy.safetensors", "verifier.safetensors"
+_ADAPTER = "adapter.safetensors"
 _POLICY_SHARE = 0.7  # of the product of a context and a reply; chosen on the development logs
 
 
@@ -45,9 +46,9 @@ def shipped_name(texts: Sequence[str]) -> str:
 
 
 @cache
-def contextual_words(config: WordsConfig) -> ContextualWords:
+def contextual_words(config: WordsConfig, adapter: bytes = b"") -> ContextualWords:
     """Frozen, so every model in the process can share it."""
-    return ContextualWords(config)
+    return ContextualWords(config, adapter)
 
 
 def read_folder(folder: Path) -> dict[str, bytes]:
@@ -71,6 +72,7 @@ class Model:
     policy: Policy | None = None  # learnt from a bot's logs, where it takes the association network's place
     style: Style | None = None  # learnt from one corpus, to order given candidates
     cross_encoder: CrossEncoder | None = None  # likewise, on request
+    adapter: bytes = b""  # tunes the word model to FAQs, for InferSent and the verifier
 
     @classmethod
     def untrained(cls, config: ModelConfig, words: Words, judge: Judge) -> Self:
@@ -103,6 +105,7 @@ class Model:
             model.cross_encoder = CrossEncoder.from_files(files)
             if _POLICY in files:
                 model.policy = Policy.from_weights(load(files[_POLICY]))
+            model.adapter = files.get(_ADAPTER, b"")
             if _VERIFIER in files:
                 model.verifier = IMN(VERIFIER, words.width, words.vocabulary).eval()
                 model.verifier.load_state_dict(load(files[_VERIFIER]))
@@ -115,25 +118,20 @@ class Model:
         files = self.words.files() | {
             "config.json": (json.dumps(asdict(self.config), indent=2) + "\n").encode(),
             "judge.json": self.judge.to_bytes(),
-            "spelling.safetensors": _halved({"rarity": torch.from_numpy(self.spelling_rarity)}),
-            "subject.safetensors": _halved(self.subject.state_dict()),
-            "imn.safetensors": _halved(self.imn.state_dict()),
-            "infersent.safetensors": _halved(self.infersent.state_dict()),
+            "spelling.safetensors": halved({"rarity": torch.from_numpy(self.spelling_rarity)}),
+            "subject.safetensors": halved(self.subject.state_dict()),
+            "imn.safetensors": halved(self.imn.state_dict()),
+            "infersent.safetensors": halved(self.infersent.state_dict()),
         }
         files |= self.cross_encoder.files() if self.cross_encoder else {}
         optional = {_ASSOCIATION: self.association, _POLICY: self.policy, _STYLE: self.style, _VERIFIER: self.verifier}
-        return files | {name: _halved(network.state_dict()) for name, network in optional.items() if network}
+        files |= {_ADAPTER: self.adapter} if self.adapter else {}
+        return files | {name: halved(network.state_dict()) for name, network in optional.items() if network}
 
     def save(self, folder: Path) -> None:
         files = self.files()
-        for name in {
-            _ASSOCIATION,
-            _POLICY,
-            _STYLE,
-            _VERIFIER,
-            *CROSS_ENCODER_FILES,
-            "judge.safetensors",
-        } - files.keys():
+        optional = {_ADAPTER, _ASSOCIATION, _POLICY, _STYLE, _VERIFIER, *CROSS_ENCODER_FILES, "judge.safetensors"}
+        for name in optional - files.keys():
             (folder / name).unlink(missing_ok=True)  # an earlier model's
         for name, content in files.items():
             write_atomically(folder / name, content)
@@ -189,10 +187,13 @@ class Model:
         for network in filter(None, (self.infersent, self.imn, self.subject, self.verifier)):
             network.to(device)
 
+    def words_for(self, kind: Kind) -> Words:
+        return contextual_words(self.config.words, self.adapter) if kind == "faq" and self.adapter else self.words
+
     def reranker(self, kind: Kind) -> IMN | None:
         return self.verifier if kind == "faq" else self.imn
 
 
-def _halved(weights: dict[str, Tensor]) -> bytes:
+def halved(weights: dict[str, Tensor]) -> bytes:
     halves = {name: weight.half() if weight.is_floating_point() else weight for name, weight in weights.items()}
     return save({name: weight.detach().cpu().contiguous() for name, weight in halves.items()})

@@ -21,7 +21,7 @@ def _weighted(model: Model, text: str, weights: torch.Tensor) -> tuple[Weighted,
 def explain(model: Model, query: Query, candidate: Candidate) -> Explanation:
     turns = query.questions[0].turns if query.questions and candidate.entry.kind == "faq" else query.turns[-IMN_TURNS:]
     texts = [*turns, *candidate.matched]
-    words = TokenBatch.of(model.words.encode(texts))
+    words = TokenBatch.of(model.words_for(candidate.entry.kind).encode(texts))
     message = words.select(np.array([len(turns) - 1]))
     importance = _weighted(model, turns[-1], word_importance(model.infersent.encoder, message.states))
     if not (imn := model.reranker(candidate.entry.kind)):

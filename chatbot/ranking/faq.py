@@ -84,9 +84,7 @@ def recall_faq(retriever: Retriever, query: Query, question: Question, without: 
     best = np.sort(ranked[passages.positions < _PASSAGES_MATCHED])
     for row, place in zip(passages.owners[best].tolist(), passages.positions[best].tolist(), strict=True):
         matched[row] += (texts[row][1 + place],)
-    restating = (wholes * stored[nearest]).sum(1).numpy()
-    # Where answers tend to restate their questions, they have something to say. "Answer 7" has not.
-    telling = np.clip(2.5 * restating.mean() - 0.4, 0, 1)
+    telling = _telling((wholes @ stored[nearest].T).numpy())
     topic = question.follows * said[:-1].mean(0).nan_to_num()
     return Pool("faq", question.turns, shown, matched).adding({
         **_question_evidence(likeness, member, nearest),
@@ -108,6 +106,13 @@ def recall_faq(retriever: Retriever, query: Query, question: Question, without: 
         "no request": sum(map(query.acts.__getitem__, (*COURTESIES, "rejection"))),
         "message length": np.log(len(encodings[-1].ids)),
     })  # fmt: skip
+
+
+def _telling(products: np.ndarray) -> float:
+    """From 0 to 1. An answer with something to say is nearer its own question than the others. "Answer 7" is not."""
+    own = products.trace()
+    others = (products.sum() - own) / max(products.size - len(products), 1)
+    return np.clip(4 * (own / len(products) - 0.8 * others) - 0.4, 0, 1)
 
 
 def _likeness(

@@ -1,8 +1,10 @@
 """Stage 4: each candidate's place, and the probability that it is right. A lone candidate can be unlikely."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from chatbot.models.judge import Head
+from chatbot.models.judge import Evidence, Head
 from chatbot.models.model import Model
 from chatbot.ranking.pool import Pool, expected, expit
 from chatbot.records import CLAIM, FILLER, Candidate
@@ -18,7 +20,24 @@ def head_name(pool: Pool, job: str) -> str:
     return f"{pool.kind} {job}{'' if 'IMN' in pool.evidence else ' without IMN'}"
 
 
-def order(head: Head, pool: Pool) -> Pool:
+@dataclass(frozen=True)
+class Hedged:
+    """An FAQ's head that weighs IMN's verdict and one that does not, mixed by how far IMN is to be relied on."""
+
+    verified: Head
+    plain: Head
+
+    def score(self, evidence: Evidence) -> np.ndarray:
+        share = evidence["reliance on IMN"]
+        return share * self.verified.score(evidence) + (1 - share) * self.plain.score(evidence)
+
+
+def _head_for(model: Model, pool: Pool, job: str) -> Head | Hedged:
+    head = model.judge.head(head_name(pool, job))
+    return Hedged(head, model.judge.head(f"faq {job} without IMN")) if "reliance on IMN" in pool.evidence else head
+
+
+def order(head: Head | Hedged, pool: Pool) -> Pool:
     """Best first, with each reply's lead over the best other one."""
     scores = pool.evidence["first score"] + head.score(pool.evidence)
     first, second = np.sort(np.append(scores, -np.inf))[[-1, -2]]
@@ -31,10 +50,10 @@ def order(head: Head, pool: Pool) -> Pool:
 
 
 def judge(model: Model, pool: Pool) -> list[Candidate]:
-    pool = order(model.judge.head(head_name(pool, "order")), pool)
+    pool = order(_head_for(model, pool, "order"), pool)
     # All texts with no known token look alike to the models, so only their spelling can match them.
     readable = model.words.knows(pool.turns[-1]) | (pool.evidence.get("words in the entry", 0) > 0.5)
-    found = expit(model.judge.head(head_name(pool, "trust")).score(pool.evidence)) * readable
+    found = expit(_head_for(model, pool, "trust").score(pool.evidence)) * readable
     found = np.where(pool.evidence["verbatim"] > 0, VERBATIM, found)
     confidences = (found * [entry.held != CLAIM for entry in pool.entries]).tolist()  # a claim is never right unchecked
     rows = np.array(list(pool.evidence.values())).T.tolist()

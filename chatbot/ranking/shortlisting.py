@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from chatbot.models.judge import Judge
+from chatbot.ranking.namesakes import namesake_evidence
 from chatbot.ranking.pool import Pool, expected, expit
 from chatbot.records import Entry
 from chatbot.text.segmenting import plain_form
@@ -28,7 +29,8 @@ def shortlist(judge: Judge, pool: Pool, history: Sequence[str], size: int | None
     for row in np.lexsort((-first, -verbatim)).tolist():
         distinct.setdefault(pool.entries[row].reply, row)
     pool = pool.adding(bonus | pool.consensus("first scores agree", 2 * scores))
-    return pool.keeping(list(distinct.values())[: size or SHORTLIST[pool.kind]])
+    pool = pool.keeping(list(distinct.values())[: size or SHORTLIST[pool.kind]])
+    return pool.adding(namesake_evidence(pool)) if pool.kind == "log" else pool
 
 
 def _priors(pool: Pool, scores: np.ndarray) -> dict[str, np.ndarray]:

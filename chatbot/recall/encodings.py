@@ -53,7 +53,7 @@ def _stored(values: Tensor, scale: float = 0) -> np.ndarray:
 @torch.inference_mode()
 def encode_texts(model: Model, kind: Kind, texts: Sequence[str]) -> list[Encoding]:
     """Words, InferSent, the encoder of the kind's IMN and, for logs, the subject network."""
-    words = TokenBatch.of(model.words.encode(texts), model.device)
+    words = TokenBatch.of(model.words_for(kind).encode(texts), model.device)
     by_text, by_token = (
         {"sentence": _stored(model.infersent(words))},
         {"ids": words.ids.numpy(force=True).astype(np.int32)},
