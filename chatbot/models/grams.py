@@ -38,8 +38,9 @@ class GramTable(nn.Module):
     def optimiser(self, table_rate: float, rate: float) -> torch.optim.Optimizer:
         """The table decays faster than the other weights, so that rare n-grams are not memorised."""
         others = [weight for weight in self.parameters() if weight is not self.table]
-        groups = [{"params": [self.table], "lr": table_rate, "weight_decay": 1.0}, {"params": others}]
-        return torch.optim.AdamW(groups, rate, weight_decay=0.1, fused=True)
+        optimiser = torch.optim.AdamW(others, rate, weight_decay=0.1, fused=True)
+        optimiser.add_param_group({"params": [self.table], "lr": table_rate, "weight_decay": 1.0})
+        return optimiser
 
     def read(self, texts: Sequence[str]) -> Bags:
         """Unit bags whose terms are rows of the table."""
