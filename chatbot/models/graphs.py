@@ -5,9 +5,10 @@ On one conversation torch spends longer calling its operators than running them,
 
 import logging
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import is_dataclass, replace
-from functools import reduce, wraps
+from functools import wraps
+from operator import attrgetter
 from typing import Any, TypeVar, cast
 from weakref import WeakKeyDictionary
 
@@ -47,7 +48,7 @@ def graphed(most_padded: int = MOST_PADDED) -> Callable[[Method], Method]:
             if module.training:  # fused optimisers change weights without counting it
                 _GRAPHS.pop(module, None)
             learning = module.training or torch.is_grad_enabled() or torch.is_autocast_enabled("cpu")
-            if learning or CURRENT.trace or not all(_fitting(arguments, most_padded)):
+            if learning or CURRENT.trace or not _fit(arguments, most_padded):
                 return method(module, *arguments)
             graphs = _GRAPHS.setdefault(module, {})
             if not ((graph := graphs.get(method.__name__)) and graph.suits(arguments)):
@@ -59,14 +60,18 @@ def graphed(most_padded: int = MOST_PADDED) -> Callable[[Method], Method]:
     return cast(Callable[[Method], Method], decorate)
 
 
-def _fitting(values: Any, most_padded: int) -> Iterator[bool]:
+def _fit(values: Iterable[Any], most_padded: int) -> bool:
+    """Whether they are on the CPU, and small."""
     for value in values:
-        if isinstance(value, Tensor):
-            yield value.is_cpu
-        elif isinstance(value, Spans):
-            yield len(value) * value.longest <= most_padded
-        elif is_dataclass(value):
-            yield from _fitting(vars(value).values(), most_padded)
+        if type(value) is Spans:
+            if len(value) * value.longest > most_padded:
+                return False
+        elif isinstance(value, Tensor):
+            if not value.is_cpu:
+                return False
+        elif hasattr(value, "__dataclass_fields__") and not _fit(vars(value).values(), most_padded):
+            return False
+    return True
 
 
 class _Graph:
@@ -90,7 +95,8 @@ class _Graph:
         self._single = isinstance(outputs, Tensor)
         model = trace.model([outputs] if self._single else outputs)
         self.session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
-        self._ways = {each.name: each.name.split(".") for each in self.session.get_inputs()}
+        ways = [each.name.partition(".") for each in self.session.get_inputs()]
+        self._inputs = [(at + dot + way, int(at), attrgetter(way) if way else None) for at, dot, way in ways]
 
     def suits(self, arguments: tuple[Any, ...]) -> bool:
         return self._state(arguments) == self._made_for
@@ -100,8 +106,10 @@ class _Graph:
         return [each._version for each in self._weights] + [getattr(each, "ndim", 0) for each in arguments]
 
     def run(self, arguments: tuple[Any, ...]) -> Any:
-        given = {name: reduce(getattr, way[1:], arguments[int(way[0])]) for name, way in self._ways.items()}
-        inputs = {name: each.numpy(force=True) if isinstance(each, Tensor) else each for name, each in given.items()}
+        inputs = {}
+        for name, at, get in self._inputs:
+            value = get(arguments[at]) if get else arguments[at]
+            inputs[name] = value if type(value) is np.ndarray else value.numpy(force=True)
         outputs = tuple(map(torch.from_numpy, cast(Any, self.session).run(None, inputs)))
         return outputs[0] if self._single else outputs
 
