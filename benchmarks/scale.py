@@ -15,6 +15,7 @@ from speed import live_replies, start_up
 from tasks import answerable
 
 from chatbot import Bot
+from chatbot.ranking.logs import DENSE
 from chatbot.recall.encodings import sentences_of
 from chatbot.recall.features import context_vectors, vectors_of
 from chatbot.recall.index import log_keys
@@ -38,7 +39,7 @@ def recombine(sources: list[Path], count: int, path: Path) -> None:
 
 
 def approximation(bot: Bot, histories: list[list[str]]) -> float:
-    """The share of the exact top 20 that the index finds."""
+    """The share of the exact top 20 that is among the entries that the index recalls."""
     retriever = bot._serving.retriever
     index, best = retriever.indexes["log"], np.zeros((len(histories), 0), np.float32)
 
@@ -53,8 +54,9 @@ def approximation(bot: Bot, histories: list[list[str]]) -> float:
 
     for digests in chunks(index.live.tolist(), 5000):
         best = -np.partition(-np.hstack([best, scores(list(digests))]), 19)[:, :20]
-    found = [scores(index.digests[index.dense.search(query, 20)].tolist())[at] for at, query in enumerate(queries)]
-    return float(np.mean([(each >= least - 1e-5).sum() / 20 for each, least in zip(found, best.min(1), strict=True)]))
+    found = [scores(index.digests[index.dense.search(query, DENSE)].tolist())[at] for at, query in enumerate(queries)]
+    counts = [(each >= least - 1e-5).sum() for each, least in zip(found, best.min(1), strict=True)]
+    return float(np.minimum(counts, 20).mean() / 20)
 
 
 def main(data: Path, folder: Path, entries: int = 0) -> None:
@@ -73,11 +75,11 @@ def main(data: Path, folder: Path, entries: int = 0) -> None:
     (folder / "batch.jsonl").write_text("".join(json.dumps({"history": case.history}) + "\n" for case in cases))
     run("open and answer 105 histories", "ask", "--batch", folder / "batch.jsonl", "--index", index)
     with Bot.open(index) as bot:
-        print(
-            f"{bot.entries.counts().served:,} entries; live reply p50 and p95: {live_replies(bot, cases).round(1)} ms"
-        )
+        count = bot.entries.counts().served
+        print(f"{count:,} entries; live reply p50 and p95: {live_replies(bot, cases).round(1)} ms")
         print(f"share of the exact top 20: {approximation(bot, [case.history for case in cases]):.3f} (105 queries)")
-    print(f"disk: {sum(path.stat().st_size for path in index.rglob('*')) / 2**30:.1f} GB")
+    size = sum(path.stat().st_size for path in index.rglob("*"))
+    print(f"disk: {size / 2**30:.1f} GB, {size / count / 2**10:.1f} KB an entry")
     start_up(index)
 
 
