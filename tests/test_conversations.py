@@ -157,6 +157,19 @@ def test_another_places_address_is_never_given(built, log_file):
     assert bot.answer([*logs[0][:2], "what's their phone number?"]).text is None
 
 
+def test_a_chinese_namesake_gets_no_address(built, log_file):
+    places = {"老王川菜馆": "松林路12号", "海天渔村": "海滨大道480号", "蓝湾西餐厅": "中央街77号"}
+    bot = built(
+        log_file([[f"我想去{name}吃饭", f"{name}很不错。", "地址在哪？", f"在{at}。"] for name, at in places.items()])
+    )
+
+    def address_of(name):
+        return bot.answer([f"帮我找一下{name}", f"{name}很不错。", "它的地址是什么"]).text
+
+    assert [address_of(name) for name in places] == [f"在{at}。" for at in places.values()]
+    assert [address_of(name) for name in ("老李川菜馆", "东海渔村", "海天酒店", "金湾西餐厅")] == [None] * 4
+
+
 def test_strange_input_gives_no_error_and_no_match(built, faq_file, log_file):
     bot = built(faq_file([*SHIPPING, ("🎸🎸", "Guitars."), ("qqwjk", "Keys.")]), log_file(RENTALS))
     for message in ("🛶🛶", "zxqvv", "\u200b", "?"):

@@ -1,64 +1,92 @@
-"""Evidence on names of several words: Red Dragon shares most of what is rare in Lucky Dragon, and is another place."""
+"""Evidence on whole names: Red Dragon shares most of what is rare in Lucky Dragon, and is another place."""
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import chain, product
+from itertools import chain, pairwise
 
 import numpy as np
 from rapidfuzz.distance import OSA
 
 from chatbot.models.lexicon import lexicon
 from chatbot.ranking.pool import Columns, Pool
+from chatbot.text.folding import HAN
 from chatbot.text.stems import stem
 
-Pair = tuple[str, str]
+Pair = tuple[str, str]  # neighbouring words, or Chinese characters
+Beside = dict[tuple[int, str], list[Pair]]  # pairs as typed, by the place and lower case of one of their parts
 
-_NEIGHBOURS = re.compile(r"\b(?=([A-Za-z]{2,}) ([A-Za-z]{2,})\b)", re.ASCII)
+_PAIR = re.compile(rf"(?=([{HAN}])([{HAN}]))|(?<![A-Za-z])(?=([A-Za-z]{{2,}}) ([A-Za-z]{{2,}}))")
+_CAPITALISED = re.compile(r"\b[A-Z][A-Za-z]+(?: [A-Z][A-Za-z]+)+")
+_TRIPLE = re.compile(f"(?=([{HAN}]{{3}}))")
 _STATES_A_FIGURE = 0.05
 _COMMON, _RARE = 0.5, 0.75  # rarities: "find" and "address" are below the first, and "red" is at the second
+_RECENT_TEXTS = 4_000
 
 
 def namesake_evidence(pool: Pool) -> Columns:
-    """For replies that state a figure: has the conversation one of their names, none, or half of one?"""
+    """For replies that state a figure: has the conversation one of their names, none, or a namesake?"""
     figures, found = pool.evidence["lasting figure"], np.zeros((3, len(pool.entries)))
     if len(stating := np.flatnonzero(figures > _STATES_A_FIGURE)):
-        live = dict(_pairs_in(pool.turns))
+        beside: Beside = defaultdict(list)
+        for pair in chain.from_iterable(map(_pairs, pool.turns)):
+            for place in (0, 1):
+                beside[place, pair[place].lower()].append(pair)
+        named = {pair for name in _names(pool.turns) for pair in pairwise(name)}
         for row in stating:
-            found[:, row] = _compared(_pairs_in((*pool.entries[row].context, pool.entries[row].reply)), live)
+            entry = pool.entries[row]
+            names = [_compared(name, beside, named) for name in _names((*entry.context, entry.reply))]
+            same = sum(shared for shared, rival in names if rival <= 0.5)
+            found[:, row] = (np.log1p(same), 0, 0) if same or not names else (0, 1, max(rival for _, rival in names))
     return dict(zip(("same full name", "no full name shared", "namesake"), found * np.sqrt(figures), strict=True))
 
 
-def _compared(stored: list[tuple[Pair, Pair]], live: dict[Pair, Pair]) -> tuple[float, float, float]:
-    names = {pair for pair, (first, second) in stored if first[0].isupper() and second[0].isupper()}
-    new, missing = live.keys() - dict(stored), names - live.keys()
-    words = {*chain.from_iterable(missing)}
-    # The words of a name that have another word beside them than their own, and not a typo of it.
-    rivalled = [
-        (name[kept], _like_a_name(live[pair][1 - kept], live[pair][kept]))
-        for pair, kept in product(new, (0, 1))
-        if pair[kept] in words
-        for name in missing
-        if pair[kept] == name[kept] and OSA.distance(pair[1 - kept], name[1 - kept]) > 1
-    ]
-    spoilt = {word for word, surely in rivalled if surely > 0.5}  # Hotel Grand Central is not Hotel Grand Plaza
-    if shared := [name for name in names - missing if spoilt.isdisjoint(name)]:
-        return np.log1p(len(shared)), 0, 0
-    return 0, bool(names), max((surely for _, surely in rivalled), default=0)
+def _names(turns: Sequence[str]) -> set[tuple[str, ...]]:
+    """Runs of capitalised words and, as Chinese has no capitals, runs of characters that another turn repeats."""
+    names = {tuple(name.lower().split()) for name in _CAPITALISED.findall("\n".join(turns))}
+    said = Counter(chain.from_iterable(map(_triples, turns)))
+    for turn in filter(_triples, turns):
+        kept = [" "] * len(turn)
+        for triple, start in _triples(turn).items():
+            if said[triple] > 1:
+                kept[start : start + 3] = triple
+        names.update(map(tuple, "".join(kept).split()))
+    return names
 
 
-def _pairs_in(turns: Sequence[str]) -> list[tuple[Pair, Pair]]:
-    """Neighbouring words in lower case, and as they were typed."""
-    return list(chain.from_iterable(map(_pairs, turns)))
+def _compared(name: tuple[str, ...], beside: Beside, named: set[Pair]) -> tuple[int, float]:
+    """How many of a name's pairs the conversation has, and how surely another name stands in the place of the rest."""
+    shared, rivals = 0, [0.0]
+    for own in pairwise(name):
+        near = [(pair, 1 - kept) for kept in (0, 1) for pair in beside[kept, own[kept]]]
+        # One slip in a word is a typo, and in a character it is another character.
+        if any(OSA.distance(pair[place].lower(), own[place]) <= (len(own[place]) > 1) for pair, place in near):
+            shared += 1
+        else:
+            rivals += [_like_a_name(pair, place, named) for pair, place in near]
+    return shared, max(rivals) if shared or name[0].isascii() else 0  # one character in common says nothing
 
 
-@lru_cache(4_000)
-def _pairs(text: str) -> list[tuple[Pair, Pair]]:
-    return [((first.lower(), second.lower()), (first, second)) for first, second in _NEIGHBOURS.findall(text)]
+def _like_a_name(pair: Pair, place: int, named: set[Pair]) -> float:
+    """From 0 to 1, for the word at `place`, which stands beside part of a stored name."""
+    if (pair[0].lower(), pair[1].lower()) in named:
+        return 0.6 + 0.4 * _rareness(pair[place].lower())
+    # Who types a name with capitals would have given this word one too.
+    return 0 if pair[1 - place][0].isupper() else _rareness(pair[place].lower())
 
 
-def _like_a_name(word: str, neighbour: str) -> float:
-    """From 0 to 1, for a word beside part of a name. Without capitals, only its rarity tells."""
-    rarity = float(lexicon().rarity(np.array([stem(word.lower())], np.uint32))[0])
-    rare = min(max((rarity - _COMMON) / (_RARE - _COMMON), 0), 1)
-    return (0.5 + rare / 2) * word[0].isupper() if neighbour[0].isupper() else rare
+@lru_cache(_RECENT_TEXTS)
+def _rareness(word: str) -> float:
+    return float(np.interp(lexicon().rarity(np.array([stem(word)], np.uint32))[0], (_COMMON, _RARE), (0, 1)))
+
+
+@lru_cache(_RECENT_TEXTS)
+def _pairs(text: str) -> list[Pair]:
+    return [(found[0] or found[2], found[1] or found[3]) for found in _PAIR.findall(text)]
+
+
+@lru_cache(_RECENT_TEXTS)
+def _triples(text: str) -> dict[str, int]:
+    """Each run of three Chinese characters, and where it starts."""
+    return {found[1]: found.start() for found in _TRIPLE.finditer(text)}
