@@ -6,12 +6,11 @@ from dataclasses import replace
 from typing import get_args
 
 import numpy as np
-import onnx
 import pytest
 import torch
 from torch import nn
 
-from chatbot.models import graphs, protobuf
+from chatbot.models import graphs
 from chatbot.models.bilstm import BiLSTM
 from chatbot.models.config import PAPER_IMN, VERIFIER, EncoderName, IMNConfig, InferSentConfig
 from chatbot.models.imn import IMN
@@ -114,21 +113,11 @@ def test_a_graph_follows_its_weights():
     assert traced(layer) == {"forward"}
 
 
-def test_the_onnx_package_reads_what_is_written():
-    values, attributes = np.arange(600, dtype=np.float32).reshape(2, 300), {"a": -1, "b": 0.5, "c": "x", "d": [2, -300]}
-    node, variable = protobuf.node("Add", ["x", "w"], "y", attributes), protobuf.variable("x", np.zeros((4, 1), bool))
-    graph = onnx.load_from_string(protobuf.model([node], [protobuf.constant("w", values)], [variable], ["y"])).graph
-    assert list(graph.node) == [onnx.helper.make_node("Add", ["x", "w"], ["y"], **attributes)]
-    assert list(graph.initializer) == [onnx.numpy_helper.from_array(values, "w")]
-    assert list(graph.input) == [onnx.helper.make_tensor_value_info("x", onnx.TensorProto.BOOL, [None, None])]
-    assert [each.name for each in graph.output] == ["y"]
-
-
 def test_a_reply_imports_none_of_the_slow_packages(built, faq_file, log_file):
     bot = built(faq_file([("When do you open?", "At nine.")]), log_file([["I want a kayak", "We have those"]]))
     code = "import sys, chatbot; chatbot.Bot.open(sys.argv[1]).reply('a kayak, please'); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code, bot.index], capture_output=True, text=True, check=True)
-    assert {"onnxruntime"} == {"onnxruntime", "onnx", "scipy", "sklearn", "transformers"} & {*loaded.stdout.split()}
+    assert {"onnxruntime"} == {"onnxruntime", "scipy", "sklearn", "transformers"} & {*loaded.stdout.split()}
 
 
 def test_code_that_looks_at_its_values_is_left_to_torch():

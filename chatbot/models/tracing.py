@@ -4,18 +4,16 @@ torch's own exporter takes seconds to load and to run. This takes milliseconds, 
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import starmap
 from types import SimpleNamespace
 from typing import Any, NoReturn
 
 import numpy as np
 import torch
+from onnx import helper, numpy_helper
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from chatbot.models import protobuf
-
-_END = 2**62
+_END, _OPSET = 2**62, 20
 
 _UNARY = {"relu": "Relu", "sigmoid": "Sigmoid", "tanh": "Tanh", "exp": "Exp", "log": "Log", "sqrt": "Sqrt"}
 _UNARY |= {"gelu": "Gelu", "__invert__": "Not"}
@@ -48,6 +46,10 @@ def _tensors(values: Any) -> Iterator[Tensor]:
             yield from _tensors(each)
 
 
+def _type(dtype: torch.dtype | None) -> int:
+    return helper.np_dtype_to_tensor_dtype(np.dtype(str(dtype).removeprefix("torch.")))
+
+
 class Trace(TorchFunctionMode):
     """While it is entered, calls that depend on an `input` add nodes. The results of all others become constants."""
 
@@ -69,12 +71,18 @@ class Trace(TorchFunctionMode):
     def model(self, outputs: Sequence[Tensor]) -> bytes:
         names = [self._node("Identity", self._name(each)) for each in outputs]
         used = {name for _, inputs, _, _ in self._nodes for name in inputs}
-        return protobuf.model(
-            starmap(protobuf.node, self._nodes),
-            starmap(protobuf.constant, self._constants.items()),
-            (protobuf.variable(name, each.numpy()) for name, each in self._inputs.items() if name in used),
-            names,
+        graph = helper.make_graph(
+            [helper.make_node(operator, inputs, [name], **options) for operator, inputs, name, options in self._nodes],
+            "traced",
+            [
+                helper.make_tensor_value_info(name, _type(each.dtype), [None] * each.ndim)
+                for name, each in self._inputs.items()
+                if name in used
+            ],
+            [helper.make_empty_tensor_value_info(name) for name in names],
+            [numpy_helper.from_array(values, name) for name, values in self._constants.items()],
         )
+        return helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", _OPSET)]).SerializeToString()
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
@@ -113,7 +121,7 @@ class Trace(TorchFunctionMode):
         return name
 
     def _cast(self, name: str, dtype: torch.dtype | None) -> str:
-        return self._node("Cast", name, to=protobuf.TYPES[str(dtype).removeprefix("torch.")])
+        return self._node("Cast", name, to=_type(dtype))
 
     def _size(self, tensor: Tensor, axis: int) -> _Size:
         size = _Size(tensor.shape[axis])
