@@ -10,8 +10,7 @@ from chatbot.ranking.reading import COURTESIES, Query
 from chatbot.records import CLAIM, FILLER, Candidate, Reply
 from chatbot.store.state import Settings
 from chatbot.text.choices import offer
-from chatbot.text.folding import has_chinese
-from chatbot.text.segmenting import plain_form, split_words
+from chatbot.text.segmenting import plain_form
 
 # Chosen on the development tasks.
 _LOOKUP_NEXT = 0.4  # the share of the likely replies that must need a lookup for the turn to be a person's
@@ -51,7 +50,7 @@ def act(query: Query, verdicts: Sequence[list[Candidate]], settings: Settings) -
         return replace(reply, action="courtesy", message=worded(aside))
     likely = [each for each in candidates if each.entry.kind == "faq" and each.confidence >= _SUGGESTED_ALONE]
     likely = [each for each in likely if each is likely[0] or not each.evidence["other language"]]
-    if likely and sum(each.confidence for each in likely[:_SUGGESTIONS]) >= _least_for_suggestions(query, likely[0]):
+    if likely and sum(each.confidence for each in likely[:_SUGGESTIONS]) >= _least_for_suggestions(likely[0]):
         questions = tuple(dict.fromkeys(each.entry.question for each in likely[:_SUGGESTIONS]))
         return replace(reply, action="clarify", message=offer(questions, query.language), suggestions=questions)
     return replace(reply, action="decline", message=worded("decline"))
@@ -69,14 +68,9 @@ def _priority(query: Query, first: Candidate, threshold: float) -> float:
     return first.confidence + (not doubted or bool(first.evidence["verbatim"]))
 
 
-def _least_for_suggestions(query: Query, first: Candidate) -> float:
-    """No answer seems likely to "how big is it?" out of the blue, or to Chinese with a key word in English.
-
-    Asking what was meant is still the right thing to do.
-    """
-    message = query.turns[-1]
-    mixed = has_chinese(message) and any(word.isascii() and word.isalpha() for word in split_words(message))
-    return _SUGGESTED_TOGETHER * (1 - max(mixed, first.evidence["refers to nothing"]) / 2)
+def _least_for_suggestions(first: Candidate) -> float:
+    """No answer seems likely to "how big is it?" out of the blue, and asking what was meant is still right."""
+    return _SUGGESTED_TOGETHER * (1 - first.evidence["refers to nothing"] / 2)
 
 
 def _served_text(candidate: Candidate) -> str:
