@@ -82,7 +82,7 @@ def test_build_estimates_accuracy_and_lists_clashing_questions(command, faq_file
     rows = [
         (form.format(thing), f"See {thing}.") for thing in things for form in ("Got a {}?", "{} please", "I need a {}")
     ]
-    alike = [(f"How do I turn {way} overdraft protection?", f"Press {way}.") for way in ("on", "off")]
+    alike = [(f"How {verb} I turn on overdraft protection?", f"Press {verb}.") for verb in ("do", "can")]
     printed = command(
         "build",
         faq_file([*rows, *HOURS, ("when do you open", "At ten."), *alike]),
@@ -90,7 +90,7 @@ def test_build_estimates_accuracy_and_lists_clashing_questions(command, faq_file
         tmp_path / "i",
     )[1]
     assert "30 stored phrasings" in printed
-    assert "overdraft protection?' (faq.csv, line 35) and 'How do I turn off" in printed
+    assert "overdraft protection?' (faq.csv, line 35) and 'How can I turn on" in printed
     assert re.search(r"line 34: this question has two answers.*\(faq.csv, line 32\) wins", printed)
 
 

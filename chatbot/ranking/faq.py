@@ -148,10 +148,12 @@ def _question_evidence(likeness: dict[str, np.ndarray], member: np.ndarray, near
     centring[:, 1:] -= 1 / (len(blend) + _PRIOR_ENTRIES)
     centred = (centring @ torch.from_numpy(blend) @ centring.T).numpy()
     beyond = centred[0, 1:] / np.sqrt(np.maximum(centred[0, 0] * centred.diagonal()[1:], 1e-6))
+    rest = blend[0, 1:][~member[blend[0, 1 + nearest].argmax()]]  # without the nearest answer's questions
     return {
         "recall": blend[0, 1 + nearest],
         "likeness beyond the usual": (member * beyond).max(1),
         "usual likeness": blend[0, 1:].mean(),
+        "likeness of the rest": rest.sum() / (len(rest) + _PRIOR_ENTRIES),
         "votes": np.sqrt((member * votes).sum(1).clip(0) + 0.01),
         "same meaning": (member * likeness["meaning"][0, 1:]).max(1),
         "same spelling": (member * likeness["spelling"][0, 1:]).max(1),

@@ -7,7 +7,7 @@ from chatbot.ranking.pool import Pool
 from chatbot.recall.cache import Cache
 from chatbot.recall.encodings import encoded_of
 
-_BROAD, _NARROW = 0.2, 0.42  # the usual likeness of a message to an FAQ's questions
+_BROAD, _NARROW = 0.18, 0.39  # how like a message the questions of an FAQ's other answers are
 _LEAST_RELIANCE, _WITHOUT_ANSWERS = 0.25, 0.55
 
 
@@ -33,7 +33,7 @@ def with_verdicts(pool: Pool, logits: np.ndarray) -> Pool:
         return pool.adding(
             {
                 "IMN": logits,
-                "reliance on IMN": _reliance(pool.evidence["usual likeness"], telling),
+                "reliance on IMN": _reliance(pool.evidence["likeness of the rest"], telling),
                 "IMN on a telling answer": logits * telling,
                 "IMN on a follow-up": logits * follows,
                 "IMN on a near match": np.tanh(logits / 2) * near * telling,
@@ -45,8 +45,8 @@ def with_verdicts(pool: Pool, logits: np.ndarray) -> Pool:
     )
 
 
-def _reliance(usual_likeness: np.ndarray, telling: np.ndarray) -> np.ndarray:
+def _reliance(likeness: np.ndarray, telling: np.ndarray) -> np.ndarray:
     """From 0 to 1. The verifier learnt from written desks with many subjects and real answers, and the judge met it on
     more of those. It approves far too much where every entry is on one subject. Chosen on the development FAQs."""
-    breadth = np.clip((_NARROW - usual_likeness) / (_NARROW - _BROAD), _LEAST_RELIANCE, 1)
+    breadth = np.clip((_NARROW - likeness) / (_NARROW - _BROAD), _LEAST_RELIANCE, 1)
     return breadth * (_WITHOUT_ANSWERS + (1 - _WITHOUT_ANSWERS) * telling)
