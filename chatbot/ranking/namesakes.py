@@ -26,8 +26,11 @@ _RECENT_TEXTS = 4_000
 
 
 def namesake_evidence(pool: Pool) -> Columns:
-    """For replies that state a figure: has the conversation one of their names, none, or a namesake?"""
-    figures, found = pool.evidence["lasting figure"], np.zeros((3, len(pool.entries)))
+    """For replies that state a figure: how surely the conversation has none of their names, but a namesake of one.
+
+    A shared name is no evidence the other way: as often as not, it is the town's.
+    """
+    figures, found = pool.evidence["lasting figure"], np.zeros(len(pool.entries))
     if len(stating := np.flatnonzero(figures > _STATES_A_FIGURE)):
         beside: Beside = defaultdict(list)
         for pair in chain.from_iterable(map(_pairs, pool.turns)):
@@ -37,9 +40,9 @@ def namesake_evidence(pool: Pool) -> Columns:
         for row in stating:
             entry = pool.entries[row]
             names = [_compared(name, beside, named) for name in _names((*entry.context, entry.reply))]
-            same = sum(shared for shared, rival in names if rival <= 0.5)
-            found[:, row] = (np.log1p(same), 0, 0) if same or not names else (0, 1, max(rival for _, rival in names))
-    return dict(zip(("same full name", "no full name shared", "namesake"), found * np.sqrt(figures), strict=True))
+            if not any(shared and rival <= 0.5 for shared, rival in names):
+                found[row] = max((rival for _, rival in names), default=0)
+    return {"namesake": found * np.sqrt(figures)}
 
 
 def _names(turns: Sequence[str]) -> set[tuple[str, ...]]:

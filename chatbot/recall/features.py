@@ -33,9 +33,7 @@ _passages = lru_cache(1_000)(split_passages)  # every reply reads those of dozen
 
 class Features(NamedTuple):
     texts: np.ndarray  # the cache keys of the entry's encodings, to erase them with it
-    vectors: (
-        np.ndarray
-    )  # an FAQ's: the meanings of its question and passages, scaled to fill int8. A log's: 4-bit codes
+    vectors: np.ndarray  # an FAQ's question's and passages' meanings, scaled to fill int8; a log's 4-bit codes
     terms: np.ndarray  # a bag: the n-grams of an FAQ's question, or a logged conversation's subject
     weights: np.ndarray
     context: np.ndarray  # phrases. For an FAQ, the stems of the question
