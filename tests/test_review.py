@@ -31,7 +31,7 @@ def dislike(bot, question, conversation="c"):
 
 
 def test_declined_questions_are_grouped_by_meaning_and_one_action_teaches_them(bot):
-    asked = ["do you sell gift cards?", "Do you sell gift cards", "can I buy a gift card?", "who painted the moon"]
+    asked = ["do you sell gift cards?", "Do you sell gift cards", "have you got gift cards?", "who painted the moon"]
     for number, question in enumerate([*asked, "嘿嘿嘿"]):
         assert bot.reply(question, f"c{number}", "ann").text is None
     gifts, *others = review.inbox(bot).unanswered
