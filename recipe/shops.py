@@ -109,11 +109,10 @@ SHOPS = {
 
 def _namesake(name: str, other: str, rng: random.Random) -> str:
     """Half of one name and half of another. A thing that has one word for its name has no namesake."""
+    first, last = rng.sample([name, other], 2)
     if name.isascii():
-        first, last = rng.sample([name, other], 2)
         return f"{first.split()[0]} {last.split()[-1]}" if " " in name else name
-    cut = rng.randrange(1, len(name))
-    return rng.choice([name[: max(cut, 2)] + other[-2:], other[:2] + name[cut:]]) if len(name) > 3 else name
+    return first[:2] + last[-2:] if len(name) > 3 else name
 
 
 def shop_bot(language: str, rng: random.Random, cases: int, things: int = 0) -> tuple[list[Entry], list[Case]]:
@@ -163,7 +162,5 @@ def shop_bot(language: str, rng: random.Random, cases: int, things: int = 0) -> 
             thing, detail = rng.choice(stock), rng.randrange(len(details))
             history = [*[*history, reply] * (rng.random() < 0.7), pick(details[detail][1]).format(thing)]
             reply = facts[thing][detail]
-        if rng.random() < 0.2:
-            history[::2] = map(str.lower, history[::2])
         histories.append(Case(tuple(history), reply, "made"))
     return entries, histories

@@ -12,6 +12,7 @@ from chatbot.records import CLAIM, FILLER, Candidate
 VERBATIM = 0.99  # the confidence in a reply that a person gave to these very words
 TRUSTED_PLACES = (1.0, 0.3, 0.3)  # trust is fitted on the first three replies, with these weights
 _GUESSED = 0.65  # the chance that "how much?" out of the blue is about the entry that matches it
+_NAMESAKE = 4.0  # logits. It is fixed, since logs hold too few namesakes to learn it from
 _FAR_SURER = 0.25
 _WIDEST_LEAD = 4.0  # logits
 
@@ -54,7 +55,8 @@ def judge(model: Model, pool: Pool) -> list[Candidate]:
     pool = order(_head_for(model, pool, "order"), pool)
     # All texts with no known token look alike to the models, so only their spelling can match them.
     readable = model.words.knows(pool.turns[-1]) | (pool.evidence.get("words in the entry", 0) > 0.5)
-    found = expit(_head_for(model, pool, "trust").score(pool.evidence)) * readable
+    trust = _head_for(model, pool, "trust").score(pool.evidence)
+    found = expit(trust - _NAMESAKE * pool.evidence.get("namesake", 0)) * readable
     found *= np.where(pool.evidence.get("refers to nothing", 0) > 0.5, _GUESSED, 1)
     found = np.where(pool.evidence["verbatim"] > 0, VERBATIM, found)
     confidences = (found * [entry.held != CLAIM for entry in pool.entries]).tolist()  # a claim is never right unchecked

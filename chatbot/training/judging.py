@@ -21,7 +21,16 @@ from chatbot.training.labels import LabelledPool
 HIDDEN = {"faq trust": 6, "log shortlist": 32, "log order": 32, "log trust": 32}  # other heads are linear
 _LEAST_STEPS, _PASSES, _BATCH, _RATE = 600, 8, 96, 0.01
 PULL = {"faq": 140, "log": 15}  # towards the starting weights
-_NOT_WEIGHED = ("verbatim", "recall rank", "prior", "score", "lookup next", "likeness of the rest", "reliance on IMN")
+_NOT_WEIGHED = (
+    "verbatim",
+    "recall rank",
+    "prior",
+    "score",
+    "lookup next",
+    "namesake",
+    "likeness of the rest",
+    "reliance on IMN",
+)
 # Written FAQs are full of traps, from which a free fit learns that shared words speak against an entry.
 _FOR = re.compile(
     "recall|likeness beyond|votes|same |words in|passage|whole answer|like topic|tied|IMN|first score|lead"
