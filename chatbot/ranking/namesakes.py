@@ -19,7 +19,7 @@ Beside = dict[tuple[int, str], list[Pair]]  # pairs as typed, by the place and l
 
 _PAIR = re.compile(rf"(?=([{HAN}])([{HAN}]))|(?<![A-Za-z])(?=([A-Za-z]{{2,}}) ([A-Za-z]{{2,}}))")
 _CAPITALISED = re.compile(r"\b[A-Z][A-Za-z]+(?: [A-Z][A-Za-z]+)+")
-_TRIPLE = re.compile(f"(?=([{HAN}]{{3}}))")
+_TRIPLE = re.compile(f"(?=((?:(?![的是在有吗了])[{HAN}]){{3}}))")  # "地址是" recurs too, and is no name
 _STATES_A_FIGURE = 0.05
 _COMMON, _RARE = 0.5, 0.75  # rarities: "find" and "address" are below the first, and "red" is at the second
 _RECENT_TEXTS = 4_000
@@ -91,5 +91,5 @@ def _pairs(text: str) -> list[Pair]:
 
 @lru_cache(_RECENT_TEXTS)
 def _triples(text: str) -> dict[str, int]:
-    """Each run of three Chinese characters, and where it starts."""
+    """Each run of three Chinese characters that may be part of a name, and where it starts."""
     return {found[1]: found.start() for found in _TRIPLE.finditer(text)}
