@@ -51,13 +51,20 @@ def order(head: Head | Hedged, pool: Pool) -> Pool:
     return pool.keeping(np.lexsort((-scores, -pool.evidence["verbatim"])))
 
 
+def _is_guess(pool: Pool) -> np.ndarray | bool:
+    """Whether the message follows nothing, and lacks what each stored question is about."""
+    if pool.kind == "log":
+        return False
+    return (pool.evidence["refers to nothing"] > 0.5) & (pool.evidence["question's words not asked"] > 0.5)
+
+
 def judge(model: Model, pool: Pool) -> list[Candidate]:
     pool = order(_head_for(model, pool, "order"), pool)
     # All texts with no known token look alike to the models, so only their spelling can match them.
     readable = model.words.knows(pool.turns[-1]) | (pool.evidence.get("words in the entry", 0) > 0.5)
     trust = _head_for(model, pool, "trust").score(pool.evidence)
     found = expit(trust - _NAMESAKE * pool.evidence.get("namesake", 0)) * readable
-    found *= np.where(pool.evidence.get("refers to nothing", 0) > 0.5, _GUESSED, 1)
+    found *= np.where(_is_guess(pool), _GUESSED, 1)
     found = np.where(pool.evidence["verbatim"] > 0, VERBATIM, found)
     confidences = (found * [entry.held != CLAIM for entry in pool.entries]).tolist()  # a claim is never right unchecked
     rows = np.array(list(pool.evidence.values())).T.tolist()
