@@ -5,6 +5,7 @@
 import asyncio
 import shutil
 import socket
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
@@ -126,6 +127,20 @@ def test_slow_headers_are_dropped_and_cannot_use_up_the_connections(server, monk
     with connect(server) as late:
         late.sendall(b"GET / HTTP/1.1\r\nHo")
         assert is_closed(late)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="others may cap the queue at 128")
+def test_a_burst_of_connections_is_queued_while_the_server_is_busy(server, monkeypatch):
+    busy, go_on, admit = threading.Event(), threading.Event(), Throttle.admit
+    monkeypatch.setattr(Throttle, "admit", lambda *given: (busy.set(), go_on.wait(120), admit(*given))[-1])
+    with ThreadPoolExecutor(1) as visitor, ExitStack() as stack:
+        stack.callback(go_on.set)
+        visitor.submit(post_message, server.client(), "When do you close?")
+        assert busy.wait(60)
+        burst = [stack.enter_context(connect(server)) for _ in range(300)]
+        go_on.set()
+        burst[-1].sendall(b"GET /api/health HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        assert burst[-1].recv(12) == b"HTTP/1.1 200"
 
 
 def test_a_port_taken_while_the_models_load_is_reported_as_that():

@@ -36,7 +36,7 @@ def bind(host: str, port: int) -> socket.socket:
 def listen(listener: socket.socket) -> None:
     """Two servers that start together can both bind a port, and only this tells the second."""
     try:
-        listener.listen()
+        listener.listen(socket.SOMAXCONN)
     except OSError as error:
         host, port = listener.getsockname()[:2]
         raise _refused(host, port, error) from None
@@ -89,6 +89,14 @@ class Connection(H11Protocol):
             max(live, key=lambda each: (held[each.network], each.is_idle(), -each.opened)).transport.abort()
 
 
+class _Server(uvicorn.Server):
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        """asyncio makes its `backlog` the kernel's queue too, and a client that finds that full waits for a second."""
+        await super().startup(sockets)
+        for listener in sockets or ():
+            listen(listener)
+
+
 def server_for(app: ASGIApp) -> uvicorn.Server:
     config = uvicorn.Config(
         app,
@@ -100,4 +108,4 @@ def server_for(app: ASGIApp) -> uvicorn.Server:
         timeout_keep_alive=75,  # past the usual 60 s of a proxy's, so that the proxy is the one to close them
         timeout_graceful_shutdown=5,
     )
-    return uvicorn.Server(config)
+    return _Server(config)
