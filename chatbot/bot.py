@@ -36,7 +36,8 @@ class Bot:
 
     report: "BuildReport | None" = None  # set by `build`
 
-    def __init__(self, index: Path, database: str | None, workers: int | None = 1) -> None:
+    def __init__(self, index: Path, database: str | None, workers: int | None = 1, batch: int = 0) -> None:
+        from chatbot.dispatching import Dispatcher
         from chatbot.store.store import Store
 
         if workers is not None and not (isinstance(workers, int) and 1 <= workers <= limits.WORKERS):
@@ -46,23 +47,28 @@ class Bot:
         self.entries, self.conversations = self.store.entries, self.store.conversations
         self._lock = threading.Lock()
         self._turns: WeakValueDictionary[tuple[str, str], threading.Lock] = WeakValueDictionary()
+        self._dispatcher = Dispatcher(index, database, workers)
         try:
-            from chatbot.dispatching import Dispatcher
+            self._dispatcher.expect(batch)  # before the slow imports, which leave the other cores idle
             from chatbot.serving import Serving
 
             self._serving = Serving(self.store, index)
-            self._dispatcher = Dispatcher(self._serving, index, database, workers)
+            self._dispatcher.serving.set_result(self._serving)
         except BaseException:
+            self._dispatcher.close()
             self.store.close()
             raise
 
     @classmethod
-    def open(cls, index: str | Path = "index", database: str | None = None, workers: int | None = 1) -> Self:
+    def open(
+        cls, index: str | Path = "index", database: str | None = None, workers: int | None = 1, *, batch: int = 0
+    ) -> Self:
         """`workers` is the most processes that compute replies, this one included. None is one for each core.
 
-        The others start only for a long batch or a crowd of callers.
+        The others start only for a long batch or a crowd of callers. Give a coming `batch`'s number of histories,
+        and they start while the bot opens.
         """
-        return cls(Path(index), database, workers)
+        return cls(Path(index), database, workers, batch)
 
     @classmethod
     def build(

@@ -8,6 +8,7 @@ from pathlib import Path
 from chatbot import limits
 
 _MARGIN = 1.5  # times a process's memory, so that its caches can fill
+_LEAST_BYTES = 500 * 2**20  # what the smallest bot takes, for a process that has not opened its own yet
 # Where each version of Linux's control groups is mounted, and its names for the limit, the use, and the part of that
 # which is files that the kernel can drop.
 _CGROUPS = {
@@ -26,7 +27,7 @@ def usual_workers() -> int:
 def has_memory_for(count: int, root: Path = Path("/")) -> bool:
     """Whether so many more processes like this one fit. Only Linux is asked: it kills where the others page."""
     try:
-        own = 1024 * _figure(root / "proc/self/status", "VmRSS")
+        own = max(1024 * _figure(root / "proc/self/status", "VmRSS"), _LEAST_BYTES)
         free = min([1024 * _figure(root / "proc/meminfo", "MemAvailable"), *_left_in_cgroups(root)])
     except (OSError, ValueError):
         return True

@@ -1,6 +1,7 @@
 """Shares replies among this process and workers, which start when it falls behind and stop when they are idle."""
 
 import logging
+import math
 import threading
 import time
 from collections import deque
@@ -11,21 +12,25 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from cachetools import LRUCache
 
 from chatbot import capacity, limits
 from chatbot.errors import ChatbotError
 from chatbot.records import Reply
-from chatbot.serving import Serving
 from chatbot.worker import LostError, Worker
+
+if TYPE_CHECKING:  # workers may start before this process has imported torch
+    from chatbot.serving import Serving
 
 log = logging.getLogger(__name__)
 
 History = Sequence[str]
 
-CHUNK = 64  # histories of a batch that are read together, at 0.6 of the cost of reading each alone
-CHUNKS_A_PROCESS = 3  # with fewer waiting, they are done before a new worker has repaid its start
+CHUNK = 8  # histories of a batch
+CHUNKS_TOGETHER = 8  # are read together, at 0.6 of the cost of reading each history alone
+CHUNKS_A_PROCESS = 24  # with fewer waiting, they are done before a new worker has repaid its start
 CROWDED_SECONDS = 2.0  # of more visitors than processes, before a worker starts: about what its start costs
 IDLE_SECONDS = 300.0
 RETRY_SECONDS = 30.0  # after a worker is lost, or finds no memory
@@ -60,12 +65,13 @@ class _Job:
 class Dispatcher:
     """Thread-safe. `most` counts this process too, and None is one for each core."""
 
-    def __init__(self, serving: Serving, index: Path, database: str | None, most: int | None) -> None:
-        self._serving, self._place, self._chosen = serving, (index.absolute(), database), most
+    def __init__(self, index: Path, database: str | None, most: int | None) -> None:
+        self.serving: Future[Serving] = Future()  # this process's own, which the caller opens
+        self._place, self._chosen = (index.absolute(), database), most
         # This process has lanes for each sort of work, so a visitor never waits for a whole chunk.
-        self._live = _Lane(serving.answer, takes_chunks=False)
-        self._bulk = _Lane(serving.answer, takes_messages=False)
-        self._ahead = _Lane(serving.answer, takes_messages=False)  # encodes on a second core, until a worker has it
+        self._live = _Lane(self._answer_here, takes_chunks=False)
+        self._bulk = _Lane(self._answer_here, takes_messages=False)
+        self._ahead = _Lane(self._answer_here, takes_messages=False)  # uses a second core, until a worker has it
         self._ready: list[_Lane] = []  # the workers' lanes
         self._workers: list[Worker] = []  # those that are starting too
         self._keepers = 0  # threads that have a worker, or are about to
@@ -84,6 +90,12 @@ class Dispatcher:
     @property
     def processes(self) -> int:
         return 1 + len(self._ready)
+
+    def expect(self, histories: int) -> None:
+        """Start the workers that a batch of this size is worth."""
+        with self._lock:
+            for _ in range(histories // (CHUNK * CHUNKS_A_PROCESS)):
+                self._grow()
 
     def answer(self, history: History) -> Reply:
         with self._lock:
@@ -124,7 +136,7 @@ class Dispatcher:
 
     def _window(self) -> int:
         """How many chunks a batch works ahead: enough to see whether another worker is worth its start."""
-        return (CHUNKS_A_PROCESS + 1) * (self._keepers + 2)
+        return (CHUNKS_A_PROCESS + CHUNKS_TOGETHER) * (self._keepers + 2)
 
     def forget(self) -> None:
         """Once this returns, no worker holds a deleted entry, or will write one to the cache."""
@@ -133,6 +145,7 @@ class Dispatcher:
                 worker.forget()
 
     def close(self) -> None:
+        self.serving.cancel()
         with self._lock:
             self._closed = True
             self._dispatch()
@@ -141,6 +154,9 @@ class Dispatcher:
             worker.stop()
         for lane in (self._live, self._bulk, self._ahead):
             lane.thread.shutdown()
+
+    def _answer_here(self, histories: Sequence[History]) -> list[Reply]:
+        return self.serving.result().answer(histories)
 
     def _queue(self, job: _Job) -> None:
         (self._messages if job.live else self._chunks).append(job)
@@ -173,7 +189,10 @@ class Dispatcher:
             jobs = jobs[:_TOGETHER] or [job for job in self._messages if job.home and job.home.busy][:1]
             for job in jobs:
                 self._messages.remove(job)
-        return [self._chunks.popleft()] if not jobs and lane.takes_chunks and self._chunks else jobs
+        if not jobs and lane.takes_chunks:  # fewer as a batch runs out, so that the processes end together
+            share = math.ceil(len(self._chunks) / (2 * self.processes))
+            jobs = [self._chunks.popleft() for _ in range(min(share, CHUNKS_TOGETHER))]
+        return jobs
 
     def _begin(self, lane: _Lane, jobs: list[_Job]) -> None:
         lane.busy = True
@@ -219,11 +238,11 @@ class Dispatcher:
         """A worker's whole life. Nobody waits for its start."""
         worker, failure = None, ""
         try:
-            self._serving.follow()  # which fills the cache, so that the worker only reads it
             with self._lock:
                 if self._closed:
                     return
                 self._workers.append(worker := Worker(*self._place))
+            self.serving.result().follow()  # which fills the cache, so that the worker only reads it
             worker.wait_until_open()
             lane = _Lane(worker.answer)
             with self._lock:

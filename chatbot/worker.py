@@ -14,6 +14,7 @@ import traceback
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
@@ -99,6 +100,8 @@ def _main() -> None:
             os._exit(0)  # even in the middle of a call
 
     threading.Thread(target=listen, daemon=True).start()
+    with suppress(Exception):  # while it waits for the first call, which reports any failure
+        import_module("chatbot.serving")
     index, database = calls.get()
 
     @cache

@@ -17,6 +17,7 @@ from web_support import FAQ, build_shop, eventually, index, post_message, shop, 
 
 from chatbot import Bot, ChatbotError, capacity, dispatching
 from chatbot.serving import Serving
+from chatbot.worker import Worker
 
 CLOSING = "When do you close?"
 linux = pytest.mark.skipif(sys.platform != "linux", reason="it finds processes in /proc")
@@ -88,6 +89,23 @@ def test_a_lone_visitor_and_a_short_batch_start_no_worker(index):
         assert {bot.reply(CLOSING, "one").text for _ in range(20)} == {FAQ[CLOSING]}
         assert [reply.text for reply in bot.answer_all([[CLOSING]] * 10)] == [FAQ[CLOSING]] * 10
         assert bot._dispatcher._keepers == 0
+
+
+def test_a_long_batchs_worker_starts_while_the_bot_opens_and_ends_if_it_cannot(index, monkeypatch):
+    begun = []
+    monkeypatch.setattr(dispatching, "Worker", lambda *place: begun.append(Worker(*place)) or begun[-1])
+
+    def fail(*_):
+        eventually(lambda: begun)
+        raise ChatbotError("damaged")
+
+    with monkeypatch.context() as broken, pytest.raises(ChatbotError, match="damaged"):
+        broken.setattr(Serving, "follow", fail)
+        Bot.open(index, workers=2, batch=1000)
+    eventually(lambda: begun[0]._process.returncode is not None)
+    with Bot.open(index, workers=2, batch=1000) as bot:
+        eventually(lambda: bot._dispatcher.processes == 2)
+        assert (len(begun), by_worker(bot, CLOSING).text) == (2, FAQ[CLOSING])
 
 
 def test_a_worker_gives_the_answers_of_the_bots_own_process(pair):

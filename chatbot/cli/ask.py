@@ -35,7 +35,7 @@ def ask(
     if batch and text is None and conversation is None:
         with nullcontext(sys.stdin.buffer) if str(batch) == "-" else batch.open("rb") as lines:
             histories = _read_histories(lines, "stdin" if str(batch) == "-" else str(batch))
-        with Bot.open(index, database, workers) as bot:
+        with Bot.open(index, database, workers, batch=len(histories)) as bot:
             for reply in bot.answer_all(histories):
                 typer.echo(_as_json(reply))
     elif text is not None and not batch:

@@ -82,10 +82,13 @@ def _of_bot(file: Path | None, index: Path, database: str | None, workers: int |
     """The figures, and lines about each case that failed."""
     from chatbot.bot import Bot
     from chatbot.cli.tests import describe_failure, describe_fix
-    from chatbot.evaluation.cases import evaluate_bot
+    from chatbot.evaluation.case_files import read_cases
     from chatbot.evaluation.suite import expected_entry
 
-    with Bot.open(index, database, workers) as bot, progress_bar() as progress:
+    cases = read_cases(file) if file else None
+    with Bot.open(index, database, workers, batch=len(cases or ())) as bot, progress_bar() as progress:
+        from chatbot.evaluation.cases import evaluate_bot  # which imports torch, so the workers start first
+
         result, lines = evaluate_bot(bot, file, progress), []
         most = len(result.failures) if file is None else _LISTED
         for title, failed in (("Wrong answers", result.wrong), ("Wrongly declined", result.declined)):
