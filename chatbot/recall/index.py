@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Self
 
@@ -43,6 +43,19 @@ def _keys(kind: Kind, features: Sequence[Features]) -> np.ndarray:
         return log_keys(vectors_of(features))
     own = (unit_vectors(each.vectors) for each in features)
     return torch.stack([torch.cat([each[0], normalize(each[1:].sum(0), dim=0)]) for each in own]).numpy()
+
+
+def _faq_terms(features: Sequence[Features]) -> Bags:
+    found, parts = joined([part for each in features for part in (each.context, each.reply)])
+    words = Bags.count(len(features), parts // 2, found["term"])
+    return words.weighted(lexicon().rarity(words.terms)).unit() + bags_of(features).unit()
+
+
+def _log_terms(features: Sequence[Features], counts: TermCounts) -> tuple[Bags, np.ndarray]:
+    """What each entry is indexed under, and the sizes of its context's phrases."""
+    apart = Phrases.of([part for each in features for part in (each.context, each.reply)], counts)
+    whole = replace(apart, bags=replace(apart.bags, size=len(features), rows=apart.bags.rows // 2))
+    return whole.topics().heaviest(_INDEXED_TOPICS) + bags_of(features).heaviest(_INDEXED_SUBJECTS), apart.sizes()[::2]
 
 
 @dataclass
@@ -124,22 +137,16 @@ class Index:
         added, sizes = [], [self.sizes]
         for number, part in enumerate(parts):
             features = lookup(digests[part].tolist())
-            added.append(Postings.of(self._terms(features), rows[part]))
             if self.kind == "log":
-                sizes.append(Phrases.of([each.context for each in features], self.counts).sizes())
+                terms, of_contexts = _log_terms(features, self.counts)
+                sizes.append(of_contexts)
+            else:
+                terms = _faq_terms(features)
+            added.append(Postings.of(terms, rows[part]))
             progress("Indexing", len(parts) + number + 1, 2 * len(parts))
         self.sizes = np.concatenate(sizes)
         self.postings = [*self.postings[:1], Postings.merged(self.postings[1:] + added)]
         self.digests = np.concatenate([self.digests, digests])
-
-    def _terms(self, features: Sequence[Features]) -> Bags:
-        both = [joined([each.context, each.reply])[0] for each in features]
-        if self.kind == "log":
-            topics = Phrases.of(both, self.counts).topics()
-            return topics.heaviest(_INDEXED_TOPICS) + bags_of(features).heaviest(_INDEXED_SUBJECTS)
-        found, rows = joined(both)
-        words = Bags.count(len(both), rows, found["term"])
-        return words.weighted(lexicon().rarity(words.terms)).unit() + bags_of(features).unit()
 
     def save(self, path: Path) -> None:
         """Failing to write a cache is no error."""

@@ -1,11 +1,11 @@
 """The indexes of a bot, kept in step with its entries."""
 
-from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Self
 
 import numpy as np
+from cachetools import LRUCache
 
 from chatbot.errors import UnavailableError
 from chatbot.models.config import ENGLISH
@@ -38,7 +38,7 @@ class Retriever:
         self.reader: Reader | None = None
         self.readings: dict[int, np.ndarray] = {}  # by the reader, of each FAQ entry's question
         self._reads_twice = model.config.words == ENGLISH
-        self._recent: OrderedDict[int, tuple[Entry, Features]] = OrderedDict()  # the latest used comes last
+        self._recent: LRUCache[int, tuple[Entry, Features]] = LRUCache(_RECENT_ENTRIES)
         self._unpublished: set[Kind] = set()
 
     @classmethod
@@ -115,23 +115,19 @@ class Retriever:
     def served(self, index: Index, rows: np.ndarray) -> dict[int, tuple[Entry, Features]]:
         """The entries in these rows that are still served: by row, in order and once each."""
         digests = dict(zip(rows.tolist(), index.digests[rows].tolist(), strict=True))
-        found = {key: known for key in digests.values() if (known := self._recent.pop(key, None))}
+        found = {key: self._recent[key] for key in digests.values() if key in self._recent}
         if missing := [each for each in digests.values() if each not in found]:
             entries = self._fetch(missing)
             found |= {key: (entries[key], features) for key, features in self.cache.features(entries).items()}
-        self._recent.update(found)
-        while len(self._recent) > _RECENT_ENTRIES:
-            self._recent.popitem(last=False)
+            self._recent.update(found)
         return {row: found[key] for row, key in digests.items() if key in found}
 
     def _encode_lacking(self, digests: np.ndarray, progress: Progress) -> None:
         """A dialogue's entries together, so that each turn is encoded once."""
         lacking = (self.cache.lacking(chunk) for chunk in chunks(digests.tolist(), _FETCHED))
-        fetched = (each for chunk in lacking if chunk for each in self._fetch(chunk).items())
-        places = sorted((entry.source, entry.dialogue, entry.row, len(entry.context), key) for key, entry in fetched)
-        for number, chunk in enumerate(chunks([place[-1] for place in places], _FETCHED)):
-            self.cache.features(self._entries(chunk))
-            progress("Encoding", number * _FETCHED + len(chunk), len(places))
+        entries = [entry for chunk in lacking if chunk for entry in self._fetch(chunk).values()]
+        entries.sort(key=lambda entry: (entry.source, entry.dialogue, entry.row, len(entry.context)))
+        self.cache.fill(entries, progress)
 
     def _entries(self, digests: Sequence[int]) -> dict[int, Entry]:
         entries = self._fetch(digests) if digests else {}
