@@ -83,14 +83,15 @@ class Serving:
 
     def answer(self, histories: Sequence[Sequence[str]]) -> list[Reply]:
         """The histories are read together, and ranked one by one."""
-        start = time.perf_counter()
+        start, retriever = time.perf_counter(), self.retriever
         queries = self.read(histories)
         reading = 1000 * (time.perf_counter() - start) / len(queries)
         replies = []
         for query in queries:
             with self._turn():
                 self._follow()
-                reply = respond(self.retriever, query, self.settings)
+                own = query if self.retriever is retriever else replace(query, vectors=None)  # another model's
+                reply = respond(self.retriever, own, self.settings)
             replies.append(replace(reply, milliseconds={"read": reading, **reply.milliseconds}))
         return replies
 
@@ -100,8 +101,7 @@ class Serving:
             self._follow()
             retriever = self.retriever
             queries = [read(retriever, history) for history in histories]
-        encode_ahead(retriever, queries)
-        return queries
+        return encode_ahead(retriever, queries)
 
     def expect_answer_to(self, reply: Reply) -> None:
         """A logged reply is read as a turn with the next message. Do that while the visitor types."""

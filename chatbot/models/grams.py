@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn.functional import dropout, embedding_bag
 
 from chatbot.records import chunks
-from chatbot.text.bags import Bags, look_up
+from chatbot.text.bags import Bags, find
 from chatbot.text.spelling import spellings
 
 
@@ -45,9 +45,8 @@ class GramTable(nn.Module):
     def read(self, texts: Sequence[str]) -> Bags:
         """Unit bags whose terms are rows of the table."""
         bags = self.grams(texts)
-        places = look_up(self.terms.numpy(), np.arange(1, len(self.terms) + 1, dtype=np.int32), bags.terms) - 1
-        known = places >= 0
-        found = Bags(bags.size, bags.rows[known], places[known], bags.weights[known])
+        known, places = find(self.terms.numpy(), bags.terms)
+        found = Bags(bags.size, bags.rows[known], places, bags.weights[known])
         return found.weighted(self.rarity.numpy()[found.terms]).unit()
 
     def forward(self, bags: Bags, dropped: float = 0.0) -> Tensor:

@@ -11,8 +11,7 @@ from torch.nn.functional import normalize
 from chatbot.models.policy import SCALE, WIDTH
 from chatbot.ranking.facts import context_evidence, reply_evidence, shared_facts
 from chatbot.ranking.pool import Pool, foreign, repetition
-from chatbot.ranking.reading import Query
-from chatbot.recall.encodings import sentences_of
+from chatbot.ranking.reading import Query, history_vectors
 from chatbot.recall.features import (
     ASKED,
     BEFORE,
@@ -21,7 +20,6 @@ from chatbot.recall.features import (
     REPLY,
     SAID,
     bags_of,
-    context_vectors,
     find_subjects,
     reply_terms,
     vectors_of,
@@ -30,7 +28,7 @@ from chatbot.recall.index import LAST_TURN_WEIGHT, log_keys
 from chatbot.recall.lexical import WHOLE
 from chatbot.recall.retriever import Retriever
 from chatbot.recall.topics import Phrases
-from chatbot.text.bags import look_up
+from chatbot.text.bags import find
 from chatbot.text.phrases import merge_turns
 
 # All the numbers in this file were chosen on the development logs.
@@ -42,19 +40,20 @@ _SECOND_CORE = ThreadPoolExecutor(1, "search")  # for FAISS, which runs without 
 
 
 def recall_logs(retriever: Retriever, query: Query) -> Pool | None:
-    index, model, whole = retriever.indexes["log"], retriever.model, [range(len(query.turns))]
+    index, model = retriever.indexes["log"], retriever.model
+    own = history_vectors(retriever, [query])[0] if query.vectors is None else query.vectors
+    key = log_keys(own[None])[0]
+    nearest = _SECOND_CORE.submit(index.dense.search, key, DENSE)
     turns = retriever.cache.encodings("log", query.turns)
-    named = find_subjects(turns, whole)
+    named = find_subjects(turns, [range(len(turns))])
     history = Phrases.of([merge_turns([each.phrases for each in turns], CONTEXT_PHRASES)], index.counts)
     rows, overlap = index.lexical_search(history.topics() + named, _ON_TOPIC)
     on_topic = _SECOND_CORE.submit(index.dense.vectors, rows)
-    own = context_vectors(model, query.turns, sentences_of(model, turns), whole)[0]
-    key = log_keys(own[None])[0]
-    nearest = _SECOND_CORE.submit(index.dense.search, key, DENSE)
+    served = retriever.served(index, nearest.result())
     # Of the conversations about the same thing, take the moments that also call for the same kind of reply.
     fit = (torch.from_numpy(on_topic.result()) @ torch.from_numpy(key)).numpy()
     rows = rows[np.argsort(-(fit + overlap / overlap.max(initial=0)), kind="stable")[:LEXICAL]]
-    served = retriever.served(index, np.concatenate([nearest.result(), rows]))
+    served |= retriever.served(index, rows)
     if not served:
         return None
 
@@ -69,7 +68,8 @@ def recall_logs(retriever: Retriever, query: Query) -> Pool | None:
     replies, stored = Phrases.of([each.reply for each in features], index.counts), bags_of(features)
     facts = context_evidence(history, [each.context for each in features], sizes, replies, index.counts)
     facts |= reply_evidence(history, replies)
-    subject = stored.totals(stored.weights * look_up(named.terms, named.weights, stored.terms))
+    shared, places = find(named.terms, stored.terms)
+    subject = np.bincount(stored.rows[shared], stored.weights[shared] * named.weights[places], stored.size)
     lasting, lengths = np.concatenate([each.lasting for each in features]), np.array([len(e.context) for e in entries])
     chosen = vectors[:, SAID:].transpose(0, 1)
     said, situation, answering = (chosen @ chosen.mT).numpy()

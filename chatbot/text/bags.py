@@ -69,18 +69,13 @@ class Bags:
 
 
 def find(keys: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Which of the wanted hashes are among the sorted keys, and where. A sieve spares most of them the search."""
-    sieve = np.zeros(_SIEVE, bool)
-    sieve[keys & _SIEVE - 1] = True
-    likely = np.flatnonzero(sieve.take(wanted & _SIEVE - 1))
+    """Which of the wanted hashes are among the sorted keys, and where."""
+    if len(wanted) > len(keys):  # a sieve spares most of them the search
+        sieve = np.zeros(_SIEVE, bool)
+        sieve[keys & _SIEVE - 1] = True
+        likely = np.flatnonzero(sieve.take(wanted & _SIEVE - 1))
+    else:
+        likely = np.arange(len(wanted))
     places = keys.searchsorted(wanted[likely])
     found = keys.take(places, mode="clip") == wanted[likely]
     return likely[found], places[found]
-
-
-def look_up(keys: np.ndarray, values: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """The value of each wanted key, or 0. `keys` is sorted."""
-    if not len(keys):
-        return np.zeros(len(wanted), values.dtype)
-    places = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
-    return np.where(keys[places] == wanted, values[places], 0)
