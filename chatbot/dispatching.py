@@ -34,7 +34,7 @@ CHUNKS_A_PROCESS = 24  # with fewer waiting, they are done before a new worker h
 CROWDED_SECONDS = 2.0  # of more visitors than processes, before a worker starts: about what its start costs
 IDLE_SECONDS = 300.0
 RETRY_SECONDS = 30.0  # after a worker is lost, or finds no memory
-_TOGETHER = limits.REPLIES_AT_WORK // 2  # visitors' messages that are read together. Twice as many saved only 5% more
+_TOGETHER = limits.REPLIES_AT_WORK // 2  # visitors' messages that are read together. Half as many cost 15% more each
 _LONGEST_STEP = 0.25  # seconds. A longer wait is for a change to the store, with which a worker cannot help
 _CONVERSATIONS = 10_000
 

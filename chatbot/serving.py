@@ -19,12 +19,13 @@ from chatbot.models.model import Model, read_folder
 from chatbot.ranking.pipeline import respond
 from chatbot.ranking.reading import Query, encode_ahead, read
 from chatbot.recall.retriever import Retriever
-from chatbot.records import Reply
+from chatbot.records import Reply, chunks
 from chatbot.store.state import Settings, State
 from chatbot.store.store import Store
 
 SHIPPED_FILE = "shipped"  # a stored model with this one file means the package's weights of that name
 _CACHE_FORMAT = b"5"
+_RANKED_TOGETHER = 8  # histories. A visitor may have to wait for so many of a batch
 
 
 def model_files(stored: Mapping[str, bytes]) -> Mapping[str, bytes]:
@@ -68,7 +69,7 @@ def tidy_cache(retriever: Retriever, folder: Path) -> None:
 
 
 class Serving:
-    """Thread-safe. One history is ranked at a time."""
+    """Thread-safe. One thread ranks at a time."""
 
     retriever: Retriever
     settings: Settings
@@ -82,18 +83,18 @@ class Serving:
         self.follow()
 
     def answer(self, histories: Sequence[Sequence[str]]) -> list[Reply]:
-        """The histories are read together, and ranked one by one."""
+        """The histories are read together, and ranked a few at a time."""
         start, retriever = time.perf_counter(), self.retriever
         queries = self.read(histories)
         reading = 1000 * (time.perf_counter() - start) / len(queries)
         replies = []
-        for query in queries:
+        for group in chunks(queries, _RANKED_TOGETHER):
             with self._turn():
                 self._follow()
-                own = query if self.retriever is retriever else replace(query, vectors=None)  # another model's
-                reply = respond(self.retriever, own, self.settings)
-            replies.append(replace(reply, milliseconds={"read": reading, **reply.milliseconds}))
-        return replies
+                if self.retriever is not retriever:  # the vectors may be another model's
+                    group = [replace(query, vectors=None) for query in group]
+                replies += respond(self.retriever, group, self.settings)
+        return [replace(reply, milliseconds={"read": reading, **reply.milliseconds}) for reply in replies]
 
     def read(self, histories: Sequence[Sequence[str]]) -> list[Query]:
         """Encoding holds no lock, so it overlaps others' ranking."""

@@ -78,22 +78,23 @@ def connect(server):
 
 
 def test_a_newcomer_is_served_ahead_of_a_busy_addresss_backlog_and_leavers_are_not_served(index):
-    throttle, go_on = Throttle(open_in_all=24), threading.Event()
-    with serving(index, exposed=True, throttle=throttle) as server, ThreadPoolExecutor(25) as pool:
+    full = 3 * limits.REPLIES_AT_WORK
+    throttle, go_on = Throttle(open_in_all=full), threading.Event()
+    with serving(index, exposed=True, throttle=throttle) as server, ThreadPoolExecutor(full + 1) as pool:
         server.stall(go_on)
         with connect(server) as leaver:
             leaver.sendall(b'POST /api/reply HTTP/1.1\r\nHost: a\r\nContent-Length: 15\r\n\r\n{"text":"left"}')
             eventually(lambda: throttle.waiting() == 1)
         eventually(lambda: throttle.waiting() == 0)
-        asked = [pool.submit(post_message, server.client(), "busy") for _ in range(24)]
-        eventually(lambda: throttle.waiting() == 24)
+        asked = [pool.submit(post_message, server.client(), "busy") for _ in range(full)]
+        eventually(lambda: throttle.waiting() == full)
         assert post_message(server.client(), "busy").status_code == 503
         asked.append(pool.submit(post_message, server.client(headers={"X-Forwarded-For": "192.0.2.1"}), "newcomer"))
-        eventually(lambda: throttle.waiting() == 25)
+        eventually(lambda: throttle.waiting() == full + 1)
         go_on.set()
         assert {each.result().status_code for each in asked} == {200}
         served = [each.title for each in reversed(server.site.store.conversations.list(None))]
-        assert (len(served), served.index("newcomer") <= 2 * limits.REPLIES_AT_WORK + 1) == (25, True)
+        assert (len(served), served.index("newcomer") <= 2 * limits.REPLIES_AT_WORK + 1) == (full + 1, True)
     assert network_of("2001:db8::1") == network_of("2001:db8::2") != network_of("2001:db8:0:1::1")
 
 

@@ -1,7 +1,7 @@
 """The ranker: read, recall, rerank, judge, act."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from chatbot.models import runtime
@@ -21,18 +21,22 @@ _SMALL_TALK_SHORTLIST = 24  # an open bot never repeats itself, so it needs more
 
 
 @runtime.threads(1)
-def respond(retriever: Retriever, query: Query, settings: Settings) -> Reply:
-    """`query` comes from `reading.read`, which is apart so that many histories can be encoded together."""
-    model, laps, times = retriever.model, _laps(), {}
+def respond(retriever: Retriever, queries: Sequence[Query], settings: Settings) -> list[Reply]:
+    """`queries` come from `reading.read`. A stage takes them all in turn, while the CPU has its code and weights."""
+    model, laps, times = retriever.model, _laps(len(queries)), {}
     size = _SMALL_TALK_SHORTLIST if settings.style == "open" else None
     next(laps)
-    pools = recall(retriever, query)
+    pools = [recall(retriever, query) for query in queries]
     times["recall"] = next(laps)
-    pools = [rerank(retriever.cache, shortlist(model.judge, pool, query.turns, size)) for pool in pools]
+    pools = [
+        [shortlist(model.judge, pool, query.turns, size) for pool in own]
+        for query, own in zip(queries, pools, strict=True)
+    ]
+    pools = [[rerank(retriever.cache, pool) for pool in own] for own in pools]
     times["rerank"] = next(laps)
-    verdicts = [judge(model, pool) for pool in pools]
+    verdicts = [[judge(model, pool) for pool in own] for own in pools]
     times["judge"] = next(laps)
-    return replace(act(query, verdicts, settings), milliseconds=times)
+    return [replace(act(*each, settings), milliseconds=times) for each in zip(queries, verdicts, strict=True)]
 
 
 def recall(retriever: Retriever, query: Query) -> list[Pool]:
@@ -43,9 +47,9 @@ def recall(retriever: Retriever, query: Query) -> list[Pool]:
     return [pool for pool in pools if pool]
 
 
-def _laps() -> Iterator[float]:
+def _laps(shared_by: int) -> Iterator[float]:
     """The milliseconds since it was last asked."""
     last = time.perf_counter()
     while True:
         last, before = time.perf_counter(), last
-        yield 1000 * (last - before)
+        yield 1000 * (last - before) / shared_by
