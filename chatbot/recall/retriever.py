@@ -118,8 +118,8 @@ class Retriever:
         found = {key: self._recent[key] for key in digests.values() if key in self._recent}
         if missing := [each for each in digests.values() if each not in found]:
             entries = self._fetch(missing)
-            found |= {key: (entries[key], features) for key, features in self.cache.features(entries).items()}
-            self._recent.update(found)
+            for key, features in self.cache.features(entries).items():
+                found[key] = self._recent[key] = entries[key], features
         return {row: found[key] for row, key in digests.items() if key in found}
 
     def _encode_lacking(self, digests: np.ndarray, progress: Progress) -> None:
