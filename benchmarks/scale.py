@@ -1,11 +1,15 @@
 """A bot of 240,000 real entries, or of more recombined from them. Use a quiet Linux machine.
 
-python benchmarks/scale.py DATA FOLDER [--entries 1000000]
+python benchmarks/scale.py DATA FOLDER [--entries 1000000] [--no-build]
+
+Replies are timed with the databases dropped from the kernel's page cache, and then with them in it.
 """
 
 import gzip
 import json
+import os
 import random
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -16,10 +20,11 @@ from tasks import answerable
 
 from chatbot import Bot
 from chatbot.ranking.logs import DENSE
-from chatbot.recall.encodings import sentences_of
-from chatbot.recall.features import context_vectors, vectors_of
+from chatbot.ranking.reading import history_vectors, read
+from chatbot.recall.features import vectors_of
 from chatbot.recall.index import log_keys
 from chatbot.records import chunks
+from chatbot.sources.benchmarks import read_groups
 from chatbot.sources.reading import read_sources
 
 
@@ -38,16 +43,11 @@ def recombine(sources: list[Path], count: int, path: Path) -> None:
             file.write(json.dumps({"turns": turns}) + "\n")
 
 
-def approximation(bot: Bot, histories: list[list[str]]) -> float:
-    """The share of the exact top 20 that is among the entries that the index recalls."""
+def approximation(bot: Bot, histories: list[list[str]]) -> np.ndarray:
+    """For each history, the share of the exact top 20 that is among the entries that the index recalls."""
     retriever = bot._serving.retriever
     index, best = retriever.indexes["log"], np.zeros((len(histories), 0), np.float32)
-
-    def key(turns: list[str]) -> np.ndarray:
-        sentences = sentences_of(retriever.model, retriever.cache.encodings("log", turns))
-        return log_keys(context_vectors(retriever.model, turns, sentences, [range(len(turns))]))
-
-    queries = np.concatenate([key(each[-20:]) for each in histories])
+    queries = log_keys(history_vectors(retriever, [read(retriever, history) for history in histories]))
 
     def scores(digests: list[int]) -> np.ndarray:
         return queries @ log_keys(vectors_of(list(retriever.cache.stored(digests).values()))).T
@@ -56,10 +56,18 @@ def approximation(bot: Bot, histories: list[list[str]]) -> float:
         best = -np.partition(-np.hstack([best, scores(list(digests))]), 19)[:, :20]
     found = [scores(index.digests[index.dense.search(query, DENSE)].tolist())[at] for at, query in enumerate(queries)]
     counts = [(each >= least - 1e-5).sum() for each, least in zip(found, best.min(1), strict=True)]
-    return float(np.minimum(counts, 20).mean() / 20)
+    return np.minimum(counts, 20) / 20
 
 
-def main(data: Path, folder: Path, entries: int = 0) -> None:
+def set_page_cache(index: Path, filled: bool) -> None:
+    for path in index.rglob("*.db"):
+        with path.open("rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_NORMAL if filled else os.POSIX_FADV_DONTNEED)
+            while filled and file.read(2**24):
+                pass
+
+
+def build_bot(data: Path, folder: Path, entries: int) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     sgd, index = folder / "sgd.jsonl", folder / "index"
     sgd.write_bytes(gzip.decompress((data / "open" / "sgd.jsonl.gz").read_bytes()))
@@ -71,13 +79,25 @@ def main(data: Path, folder: Path, entries: int = 0) -> None:
     if not entries:
         sgd.write_text(sgd.read_text(encoding="utf-8").replace("How many tickets?", "How many seats?", 1), "utf-8")
         run("build after one row changed", "build", *sources, "--index", index, "--minutes", 0, "--trusted")
-    cases = answerable(data / "logs" / "sgd")[:105]
+
+
+def main(data: Path, folder: Path, entries: int = 0, build: bool = True) -> None:
+    if build:
+        build_bot(data, folder, entries)
+    index, cases = folder / "index", answerable(data / "logs" / "sgd")[:105]
     (folder / "batch.jsonl").write_text("".join(json.dumps({"history": case.history}) + "\n" for case in cases))
     run("open and answer 105 histories", "ask", "--batch", folder / "batch.jsonl", "--index", index)
+    for state in ("cold", "warm"):
+        set_page_cache(index, state == "warm")
+        with Bot.open(index) as bot:
+            print(f"live reply p50 and p95, {state}: {live_replies(bot, cases).round(1)} ms", flush=True)
+    chats = [list(group.context) for group in islice(read_groups(data / "ubuntu" / "irc-valid.txt.gz"), len(cases))]
     with Bot.open(index) as bot:
         count = bot.entries.counts().served
-        print(f"{count:,} entries; live reply p50 and p95: {live_replies(bot, cases).round(1)} ms")
-        print(f"share of the exact top 20: {approximation(bot, [case.history for case in cases]):.3f} (105 queries)")
+        of_sgd, of_irc = approximation(bot, [case.history for case in cases] + chats).reshape(2, -1).mean(1)
+    print(
+        f"{count:,} entries; share of the exact top 20: {of_sgd:.3f} for SGD, {of_irc:.3f} for IRC (105 queries each)"
+    )
     size = sum(path.stat().st_size for path in index.rglob("*"))
     print(f"disk: {size / 2**30:.1f} GB, {size / count / 2**10:.1f} KB an entry")
     start_up(index)
