@@ -24,7 +24,7 @@ def test_its_vectors_agree_with_the_original_model():
     for text in ("hi", "How does the virus spread?", "my card was declined at the till " * 8):
         with torch.inference_mode():
             expected = original(torch.tensor([reader._words.ids(text)])).last_hidden_state[0].mean(0)
-        assert torch.cosine_similarity(torch.tensor(reader.begin(text).result()).float(), expected, 0) > 0.99
+        assert torch.cosine_similarity(torch.tensor(reader.begin(text).result()).float(), expected, 0) > 0.98
 
 
 def test_texts_that_wait_together_get_the_vectors_that_they_get_alone():

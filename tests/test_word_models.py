@@ -22,6 +22,7 @@ from chatbot.models.contextual import ContextualWords
 
 TEXTS = ["my wifi keeps dropping", "which card is it", "an intel one", "thanks", "我的订单到哪里了", "no " * 70]
 ABSENT = WordsConfig("example/not-downloaded", "0" * 40)
+CLOSE = 0.97  # what the probe asks for. Without VNNI, x86 clips large int8 sums, and agrees less than other CPUs
 
 
 def agreement(words, original):
@@ -56,7 +57,7 @@ def tiny(monkeypatch, tmp_path):
 @pytest.mark.parametrize("config", [ENGLISH, MULTILINGUAL, READER], ids=["English", "multilingual", "reader"])
 def test_a_message_is_close_to_the_original_and_the_same_in_any_batch(config):
     words = ContextualWords(config)
-    assert agreement(words, conversion.load_transformer(config)) > 0.97
+    assert agreement(words, conversion.load_transformer(config)) > CLOSE
     texts = [*TEXTS, *(f"order {word} is late" for word in "abcdefg" * 8)]
     for text, batched in zip(texts[:12], words.encode(texts), strict=False):
         np.testing.assert_array_equal(words.encode([text])[0].states, batched.states)
@@ -67,7 +68,7 @@ def test_float32_is_made_only_when_int8_fails_the_probe(tiny, capfd):
     original, words, folder = conversion.load_transformer(tiny), ContextualWords(tiny), conversion.converted(tiny)
     assert capfd.readouterr() == ("", "")
     assert logging.root.isEnabledFor(logging.WARNING)
-    assert 0.99 < agreement(words, original) < 0.999_999
+    assert CLOSE < agreement(words, original) < 0.999_999
     np.testing.assert_array_equal(
         words.encode(["the card", "the shop"])[1].states, words.encode(["the shop"])[0].states
     )
@@ -88,8 +89,8 @@ def test_an_adapted_model_is_converted_beside_the_plain_one(tiny, monkeypatch, e
     up, down, layer = torch.randn(32, 2) / 3, torch.randn(2, 3072) / 3, "encoder.layer.0.output.dense"
     changed.get_submodule(layer).weight.data += up @ down
     adapted = ContextualWords(tiny, save({f"{layer}.up": up, f"{layer}.down": down}))
-    assert agreement(adapted, changed) > 0.99 > agreement(adapted, plain)
-    assert agreement(ContextualWords(tiny), plain) > 0.99
+    assert agreement(adapted, changed) > CLOSE > agreement(adapted, plain)
+    assert agreement(ContextualWords(tiny), plain) > CLOSE
 
 
 @pytest.mark.parametrize(
