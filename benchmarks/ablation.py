@@ -45,7 +45,7 @@ EVIDENCE = {
         "passages": "passage|whole answer",
         "shared words": "words",
         "votes": "votes",
-        "the FAQ's usual likeness": "usual",
+        "likeness beyond the usual": "usual",
     },
     "log": {"IMN": "IMN", "agreement among replies": "agree", "shared names": "names|facts|new numbers|echoes"},
 }

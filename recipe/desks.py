@@ -13,7 +13,7 @@ DESKS = Path(__file__).parent / "desks"
 _JUDGE_SHARE = 3  # of every 10 desks are kept from the networks
 _MISTYPED = 0.08
 
-Sort = Literal["same", "close", "inside", "miss", "after", "mail", "made"]
+Sort = Literal["same", "close", "inside", "miss", "after", "mail", "made", "numbered"]
 
 
 @dataclass(frozen=True)

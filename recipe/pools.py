@@ -22,6 +22,7 @@ from recipe.verifier import nearness
 
 _CASES = 70  # asked of one bot
 _USUAL_NEARNESS, _STEEPNESS, _UNANSWERABLE_KEPT = 0.5, 12, 0.9  # chosen on the development FAQs
+_KEPT, _ANSWERABLE_KEPT = {"miss": 0.4, "made": 0.4}, 0.7  # likewise: visitors set fewer traps than writers do
 _VAGUE = 0.3  # a follow-up with nothing before it deserves a suggestion, not an answer
 _PARTIES = ("dentist", "stadium", "zoo", "embassy", "casino", "fire station", "tailor", "cathedral", "sawmill")
 _TWISTS = (
@@ -102,7 +103,7 @@ def numbered_bot(language: str, rng: random.Random) -> tuple[list[Entry], list[C
         Case(
             (rng.choice([question.lower() + " thanks", *others.split("|")]).replace("#", number),),
             replies.get(number, ""),
-            "made",
+            "numbered",
         )
         for number in numbers[:5] + rng.choices(numbers[5:], k=7)
     ]
@@ -123,7 +124,7 @@ def faq_bots(desks: list[Desk], rng: random.Random) -> Iterator[tuple[list[Entry
             cases = [hurried(each, rng) for each in cases[:_CASES]]
             strangers = [other for other in desks if other is not desk and not other.answers]
             strays = [Case((rng.choice(rng.choice(strangers).messages).text,), "", "made") for _ in range(4)]
-            more, asked = numbered_bot(desk.language, rng) if rng.random() < 0.15 else ([], [])
+            more, asked = numbered_bot(desk.language, rng) if rng.random() < 0.25 else ([], [])
             strays += lookalikes(desk, entries, cases, rng)
             yield entries + more, cases + strays + asked + asides(answered, acts[desk.language], rng)
             if more:
@@ -141,8 +142,10 @@ def as_traffic(labelled: Iterable[LabelledPool], rng: random.Random) -> Iterator
 
 
 def faq_pools(cache: Cache, data: Path, name: str) -> Iterator[LabelledPool]:
-    bots = faq_bots(material.desks(data, name, for_judge=True), random.Random(0))
-    return as_traffic((each for entries, cases in bots for each in ask(cache, entries, cases)), random.Random(0))
+    rng = random.Random(0)
+    for entries, cases in faq_bots(material.desks(data, name, for_judge=True), random.Random(0)):
+        kept = [each for each in cases if rng.random() < _KEPT.get(each.sort, _ANSWERABLE_KEPT if each.reply else 1)]
+        yield from as_traffic(ask(cache, entries, kept), rng)
 
 
 def shop_pools(cache: Cache, name: str, desks: list[Desk], rng: random.Random) -> Iterator[LabelledPool]:

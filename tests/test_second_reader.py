@@ -24,18 +24,16 @@ def test_its_vectors_agree_with_the_original_model():
     for text in ("hi", "How does the virus spread?", "my card was declined at the till " * 8):
         with torch.inference_mode():
             expected = original(torch.tensor([reader._words.ids(text)])).last_hidden_state[0].mean(0)
-        assert torch.cosine_similarity(torch.tensor(reader.begin(text).result()).float(), expected, 0) > 0.98
+        assert torch.cosine_similarity(torch.tensor(reader.read_one(text)).float(), expected, 0) > 0.98
 
 
-def test_texts_that_wait_together_get_the_vectors_that_they_get_alone():
+def test_texts_read_together_get_the_vectors_that_they_get_alone():
     reader, texts = shared_reader(), [f"is bus {number} late" for number in range(12)]
-    together = [each.result() for each in [*map(reader.begin, texts)]]
-    reader.begin.cache_clear()
-    np.testing.assert_array_equal(together, [reader.begin(text).result() for text in texts])
+    np.testing.assert_array_equal(reader.read(texts), [*map(reader.read_one, texts)])
 
 
-def test_it_decides_between_questions(built, faq_file):
-    bot, message = built(faq_file(ROWS)), "is my puppy welcome"
+def test_it_decides_between_questions_that_the_word_model_cannot_tell_apart(built, faq_file):
+    bot, message = built(faq_file(ROWS)), "where can i leave my poodle"
     retriever = bot._serving.retriever
 
     def nearest():
@@ -47,11 +45,17 @@ def test_it_decides_between_questions(built, faq_file):
     assert nearest() == "Behind the shop."
 
 
+def test_a_plain_case_does_not_wait_for_it(built, faq_file, monkeypatch):
+    bot = built(faq_file(ROWS))
+    monkeypatch.setattr(shared_reader(), "read_one", None)
+    assert bot.reply("are dogs allowed").text == "Yes."
+
+
 def test_questions_are_read_once_and_visitors_messages_are_not_stored(built, faq_file, monkeypatch):
     first = built(faq_file(ROWS))
     first.reply("a private message")
     assert stored_readings(first) == {entry.digest for entry in first.entries.served("faq")}
-    monkeypatch.setattr(shared_reader(), "begin", None)
+    monkeypatch.setattr(shared_reader(), "read", None)
     with Bot.open(first.index) as again:
         assert len(again._serving.retriever.readings) == len(ROWS)
 

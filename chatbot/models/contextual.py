@@ -35,11 +35,12 @@ def _tokenizer_in(folder: Path) -> Tokenizer:
 
 
 class ContextualWords:
-    def __init__(self, config: WordsConfig, adapter: bytes = b"") -> None:
+    def __init__(self, config: WordsConfig, adapter: bytes = b"", threads: int = 1) -> None:
+        """`threads` share each message. Messages also run side by side, which is quicker when there are many."""
         self.config, self._adapter = config, adapter
         folder = conversion.converted(config)
         self._pool = ThreadPoolExecutor(max(2, torch.get_num_threads()))
-        opening = self._pool.submit(conversion.open_session, config, runtime.exact(), adapter)
+        opening = self._pool.submit(conversion.open_session, config, runtime.exact(), adapter, threads)
         self._tokenizer = _tokenizer_in(folder)
         self._table = np.asarray(np.load(folder / "embeddings.npy", mmap_mode="r"))
         self._session = opening.result()

@@ -101,10 +101,11 @@ def converted(config: WordsConfig) -> Path:
     return _made_once(root / f"words-{digest(config.name, config.revision):x}", config, partial(_convert, config))
 
 
-def open_session(config: WordsConfig, exact: bool, adapter: bytes = b"") -> Any:
+def open_session(config: WordsConfig, exact: bool, adapter: bytes, threads: int) -> Any:
     """The layers in int8 if they agree with float32 on this CPU. Otherwise float32 joins the folder, and is used."""
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # messages run side by side instead
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.force_spinning_stop", "1")  # between calls, others need the cores
     options.log_severity_level = 3
     open_form = partial(onnxruntime.InferenceSession, sess_options=options, providers=["CPUExecutionProvider"])
     folder = converted(config)

@@ -11,6 +11,7 @@ from torch.nn.functional import normalize
 
 from chatbot.models.lexicon import lexicon
 from chatbot.models.spans import Spans
+from chatbot.ranking.likeness import Likeness, spelling_likeness
 from chatbot.ranking.pool import Columns, Pool, foreign, repetition
 from chatbot.ranking.reading import COURTESIES, Query, Question
 from chatbot.recall.features import Features, texts_read, unit_vectors
@@ -25,12 +26,8 @@ from chatbot.text.stems import stems
 
 # All of these were chosen on the development FAQs.
 BY_QUESTION, BY_ANSWER, BY_TOPIC, LEXICAL = 80, 16, 24, 24  # entries recalled each way
-SPELLING_SHARE = {"en": 0.25, "zh": 0.4}  # of two questions' likeness; in Chinese a character is nearly a word
-READER_SHARE, SPELLING_SHARE_WITH_READER = 0.7, 0.17
-KERNEL_POWER, RIDGE = 3, 0.1
 _TRANSLATION = 0.7  # the cosine from which two stored questions in different languages are taken for one
 _PASSAGES_MATCHED = 2
-_PRIOR_ENTRIES = 3  # the mean of a very small FAQ is shrunk, as if it had this many more
 _NEGATED = re.compile(
     r"\b(?:do ?n[o']?t|never|not to)(?: want to| need to)? ([a-z]+)|(?:不要|别|不想|不用)(?:给我|帮我|再)?(\w\w)"
 )
@@ -69,9 +66,12 @@ def recall_faq(retriever: Retriever, query: Query, question: Question, without: 
 
     numbers = numbered(entry.reply for entry in entries)
     member = np.arange(len(numbers))[:, None] == [numbers[entry.reply] for entry in entries]  # [answers, entries]
-    digests = index.digests[list(served)][kept].tolist()
-    likeness = _likeness(retriever, query, question, digests, features, torch.cat([said[-1:], stored]))
-    nearest = np.where(member, likeness["blend"][0, 1:], -1).argmax(1)
+    spelling = spelling_likeness(retriever, question.text, features)
+    likeness = Likeness.of(torch.cat([said[-1:], stored]), spelling, member, query.language)
+    if retriever.reader and likeness.is_undecided:
+        readings = (retriever.readings[key] for key in index.digests[list(served)][kept].tolist())
+        likeness = likeness.with_readings([retriever.reader.read_one(question.text), *readings])
+    nearest = likeness.nearest
     shown, own = [entries[row] for row in nearest], [features[row] for row in nearest]
 
     passages = Spans([len(each.vectors) - 1 for each in own])
@@ -86,15 +86,17 @@ def recall_faq(retriever: Retriever, query: Query, question: Question, without: 
         matched[row] += (texts[row][1 + place],)
     telling = _telling((wholes @ stored[nearest].T).numpy())
     topic = question.follows * said[:-1].mean(0).nan_to_num()
+    by_question, passage = likeness.evidence(), np.maximum.reduceat(near, passages.starts)
     return Pool("faq", question.turns, shown, matched).adding({
-        **_question_evidence(likeness, member, nearest),
+        **by_question,
         **by_words,
         **_number_evidence(question.text, shown),
         "negates the question": _negates(question.text, shown),
         "about another party": _another_party(question.text, shown) * (1 - by_words["words in the entry"]),
         **repetition(query, shown),
         "answers are telling": telling,
-        "best passage": telling * np.maximum.reduceat(near, passages.starts),
+        "best passage": telling * passage,
+        "passage beyond the question": np.maximum(telling * passage - by_question["same meaning"], 0),
         "whole answer": telling * (wholes @ said[-1]).numpy(),
         "follow-up": question.follows,
         "refers to nothing": query.acts["follow-up"] * (not question.topic and not question.part),
@@ -113,53 +115,6 @@ def _telling(products: np.ndarray) -> float:
     own = products.trace()
     others = (products.sum() - own) / max(products.size - len(products), 1)
     return np.clip(4 * (own / len(products) - 0.8 * others) - 0.4, 0, 1)
-
-
-def _likeness(
-    retriever: Retriever,
-    query: Query,
-    question: Question,
-    digests: Sequence[int],
-    features: Sequence[Features],
-    meanings: torch.Tensor,
-) -> dict[str, np.ndarray]:
-    """Cosines among the message, which is row 0, and the stored questions."""
-    grams = Bags.of([*spellings([question.text]).split(), *((each.terms, each.weights) for each in features)])
-    # A term counts by its rarity in this FAQ and in general, since a short FAQ cannot tell what is common.
-    distinct, columns = np.unique(grams.terms, return_inverse=True)
-    weights = (0.15 + retriever.indexes["faq"].rarity(distinct))[columns] * (0.25 + retriever.model.rarity(grams))
-    terms = torch.from_numpy(grams.weighted(weights).unit().dense(columns))
-    meaning, spelling, share = meanings @ meanings.T, terms @ terms.T, SPELLING_SHARE[query.language]
-    if reader := retriever.reader:
-        read = [reader.begin(question.text).result(), *(retriever.readings[key] for key in digests)]
-        readings = unit_vectors(np.array(read))
-        meaning, share = meaning.lerp(readings @ readings.T, READER_SHARE), SPELLING_SHARE_WITH_READER
-    blend = meaning.lerp(spelling, share).clamp(min=0)
-    return {"meaning": meaning.numpy(), "spelling": spelling.numpy(), "blend": blend.numpy()}
-
-
-def _question_evidence(likeness: dict[str, np.ndarray], member: np.ndarray, nearest: np.ndarray) -> Columns:
-    # Kernel ridge regression from the questions to their answers. Solved for each message, it needs no refit.
-    blend = likeness["blend"]
-    kernel = torch.from_numpy(blend**KERNEL_POWER)
-    votes = torch.linalg.solve(kernel[1:, 1:] + RIDGE * torch.eye(len(blend) - 1), kernel[1:, 0]).numpy()
-    # In an FAQ on one narrow subject everything is alike. What tells is the likeness that is left without their mean.
-    centring = torch.eye(len(blend))
-    centring[:, 1:] -= 1 / (len(blend) + _PRIOR_ENTRIES)
-    centred = (centring @ torch.from_numpy(blend) @ centring.T).numpy()
-    beyond = centred[0, 1:] / np.sqrt(np.maximum(centred[0, 0] * centred.diagonal()[1:], 1e-6))
-    rest = blend[0, 1:][~member[blend[0, 1 + nearest].argmax()]]  # without the nearest answer's questions
-    return {
-        "recall": blend[0, 1 + nearest],
-        "likeness beyond the usual": (member * beyond).max(1),
-        "usual likeness": blend[0, 1:].mean(),
-        "likeness of the rest": rest.sum() / (len(rest) + _PRIOR_ENTRIES),
-        "votes": np.sqrt((member * votes).sum(1).clip(0) + 0.01),
-        "same meaning": (member * likeness["meaning"][0, 1:]).max(1),
-        "same spelling": (member * likeness["spelling"][0, 1:]).max(1),
-        "phrasings an answer": np.log(member.sum(1).mean()),
-        "answers": np.log(len(member)),
-    }
 
 
 def _word_evidence(

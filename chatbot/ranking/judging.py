@@ -17,9 +17,9 @@ _FAR_SURER = 0.25
 _WIDEST_LEAD = 4.0  # logits
 
 
-def head_name(pool: Pool, job: str) -> str:
+def head_name(pool: Pool, job: str, verified: bool = True) -> str:
     """A word model of the user's own has no verifier, and its FAQs are judged by heads that need none."""
-    return f"{pool.kind} {job}{'' if 'IMN' in pool.evidence else ' without IMN'}"
+    return f"{pool.kind} {job}{'' if verified and 'IMN' in pool.evidence else ' without IMN'}"
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,9 @@ class Hedged:
 
 def _head_for(model: Model, pool: Pool, job: str) -> Head | Hedged:
     head = model.judge.head(head_name(pool, job))
-    return Hedged(head, model.judge.head(f"faq {job} without IMN")) if "reliance on IMN" in pool.evidence else head
+    if "reliance on IMN" not in pool.evidence:
+        return head
+    return Hedged(head, model.judge.head(head_name(pool, job, verified=False)))
 
 
 def order(head: Head | Hedged, pool: Pool) -> Pool:

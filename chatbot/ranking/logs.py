@@ -10,7 +10,7 @@ from torch.nn.functional import normalize
 
 from chatbot.models.policy import SCALE, WIDTH
 from chatbot.ranking.facts import context_evidence, reply_evidence, shared_facts
-from chatbot.ranking.pool import Pool, foreign, repetition
+from chatbot.ranking.pool import Pool, expit, foreign, repetition
 from chatbot.ranking.reading import Query, history_vectors
 from chatbot.recall.features import (
     ASKED,
@@ -74,7 +74,7 @@ def recall_logs(retriever: Retriever, query: Query) -> Pool | None:
     chosen = vectors[:, SAID:].transpose(0, 1)
     said, situation, answering = (chosen @ chosen.mT).numpy()
     agreement = {
-        "in kind": 1 / (1 + np.exp(4.7 - 2 * said - 2.5 * answering - 4.5 * situation)),
+        "in kind": expit(2 * said + 2.5 * answering + 4.5 * situation - 4.7),
         "in wording": np.maximum(answering, 0) ** 2,
         "in facts": shared_facts(replies),
     }

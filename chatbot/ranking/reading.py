@@ -81,11 +81,7 @@ def read(retriever: Retriever, history: Sequence[str]) -> Query:
 @runtime.threads(1)
 def encode_ahead(retriever: Retriever, queries: Sequence[Query]) -> list[Query]:
     """Encode each text once, side by side. The later stages find the texts' encodings in the cache."""
-    questions = [question for query in queries for question in query.questions]
-    if reader := retriever.reader:
-        for question in questions:
-            reader.begin(question.text)
-    retriever.cache.encodings("faq", [turn for question in questions for turn in question.turns])
+    retriever.cache.encodings("faq", [turn for query in queries for each in query.questions for turn in each.turns])
     if "log" not in retriever.indexes:
         return list(queries)
     vectors = history_vectors(retriever, queries)

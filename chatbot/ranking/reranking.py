@@ -7,8 +7,8 @@ from chatbot.ranking.pool import Pool
 from chatbot.recall.cache import Cache
 from chatbot.recall.encodings import encoded_of
 
-_BROAD, _NARROW = 0.18, 0.39  # how like a message the questions of an FAQ's other answers are
-_LEAST_RELIANCE, _WITHOUT_ANSWERS = 0.25, 0.55
+_BROAD, _NARROW = 0.2, 0.32  # how like a message the questions of an FAQ's other answers are
+_MOST_RELIANCE, _WITHOUT_ANSWERS = 0.85, 0.3
 
 
 @torch.inference_mode()
@@ -48,5 +48,5 @@ def with_verdicts(pool: Pool, logits: np.ndarray) -> Pool:
 def _reliance(likeness: np.ndarray, telling: np.ndarray) -> np.ndarray:
     """From 0 to 1. The verifier learnt from written desks with many subjects and real answers, and the judge met it on
     more of those. It approves far too much where every entry is on one subject. Chosen on the development FAQs."""
-    breadth = np.clip((_NARROW - likeness) / (_NARROW - _BROAD), _LEAST_RELIANCE, 1)
-    return breadth * (_WITHOUT_ANSWERS + (1 - _WITHOUT_ANSWERS) * telling)
+    breadth = np.clip((_NARROW - likeness) / (_NARROW - _BROAD), 0, 1)
+    return _MOST_RELIANCE * breadth * (_WITHOUT_ANSWERS + (1 - _WITHOUT_ANSWERS) * telling)

@@ -130,8 +130,7 @@ class Cache:
         """The second reader's vector of each entry's question, by digest."""
         found = {key: np.frombuffer(blob, np.int8) for key, blob in self._read("readings", digests)}
         for chunk in chunks([key for key in digests if key not in found], _BATCH):
-            begun = [reader.begin(strip_closing_marks(question)) for question in questions(chunk)]
-            found.update(zip(chunk, (each.result() for each in begun), strict=True))
+            found.update(zip(chunk, reader.read([*map(strip_closing_marks, questions(chunk))]), strict=True))
             self._write("readings", [(key, found[key].tobytes()) for key in chunk])
             progress("Reading the questions", len(found), len(digests))
         return found

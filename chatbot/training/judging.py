@@ -14,12 +14,14 @@ from chatbot.models.judge import Head, Judge
 from chatbot.ranking.judging import TRUSTED_PLACES, head_name, order
 from chatbot.ranking.pool import Pool
 from chatbot.ranking.shortlisting import shortlist
+from chatbot.records import Kind
 from chatbot.training.descent import descend
 from chatbot.training.labels import LabelledPool
 
 # Chosen on the development tasks.
 HIDDEN = {"faq trust": 6, "log shortlist": 32, "log order": 32, "log trust": 32}  # other heads are linear
-_LEAST_STEPS, _PASSES, _BATCH, _RATE = 600, 8, 96, 0.01
+_LEAST_STEPS, _PASSES, _BATCH = 600, 8, 96
+RATE = {"faq": 0.03, "log": 0.01}
 PULL = {"faq": 140, "log": 15}  # towards the starting weights
 _NOT_WEIGHED = (
     "verbatim",
@@ -30,6 +32,11 @@ _NOT_WEIGHED = (
     "namesake",
     "likeness of the rest",
     "reliance on IMN",
+)
+# Given the rest, an FAQ's trust learns how written desks differ from each other, which says nothing of real ones.
+_TRUSTED = re.compile(
+    "recall|likeness beyond|votes|lead|phrasings|same spelling|passage beyond|IMN|topic|follow-up|part of"
+    "|number|negates|party|given before|turned down|no request|to nothing"
 )
 # Written FAQs are full of traps, from which a free fit learns that shared words speak against an entry.
 _FOR = re.compile(
@@ -53,11 +60,12 @@ def fit_judge(
     def fit(name: str, loss: Loss, places: int | None = None) -> Head:
         known = judge.head(name).names if name in judge else []
         names = [each for each in pools[0].evidence if each not in (*known, *_NOT_WEIGHED, *ignored)]
+        names = [*filter(_TRUSTED.search, names)] if name.startswith("faq trust") else names
         head = judge[name] = judge.head(name).extended(names) if known else Head(names, HIDDEN.get(name, 0))
         features = [head.features(pool.evidence)[:places] for pool in pools]
         rows, new = torch.from_numpy(np.concatenate(features)), torch.tensor([each in names for each in head.names] * 2)
         head.centre[new], head.spread[new] = rows.mean(0)[new], rows.std(0)[new] + 0.05
-        _fit_head(head, _pad(features), loss, checked, PULL[pools[0].kind], pools[0].kind == "faq")
+        _fit_head(head, _pad(features), loss, checked, pools[0].kind)
         return head
 
     def labels(name: str) -> list[np.ndarray]:
@@ -96,17 +104,19 @@ def _trusting(rights: list[np.ndarray]) -> Loss:
     return lambda logits, chosen: 3 * binary_cross_entropy_with_logits(logits, right[chosen], weight[chosen])
 
 
-def _fit_head(head: Head, features: Tensor, loss: Loss, checked: Tensor, firmness: float, signed: bool) -> None:
+def _fit_head(head: Head, features: Tensor, loss: Loss, checked: Tensor, kind: Kind) -> None:
     fitted, held = (~checked).nonzero()[:, 0], checked.nonzero()[:, 0]
-    start, generator = [weight.detach().clone() for weight in head.parameters()], torch.Generator().manual_seed(0)
+    # An FAQ's pull is firm. On the intercept too, it would make a candidate's lead stand in for that.
+    pulled = [weight for weight in head.parameters() if kind == "log" or weight is not head.direct.bias]
+    start, generator = [weight.detach().clone() for weight in pulled], torch.Generator().manual_seed(0)
 
     def batch_loss() -> Tensor:
         chosen = fitted[torch.randint(len(fitted), (_BATCH,), generator=generator)]
-        pull = sum((weight - first).square().sum() for weight, first in zip(head.parameters(), start, strict=True))
-        return loss(head(features[chosen]), chosen) + firmness / len(fitted) * pull
+        pull = sum((weight - first).square().sum() for weight, first in zip(pulled, start, strict=True))
+        return loss(head(features[chosen]), chosen) + PULL[kind] / len(fitted) * pull
 
-    optimiser = torch.optim.Adam(head.parameters(), _RATE, fused=True)
-    if signed:  # the linear weights keep the sign that their evidence's meaning gives them
+    optimiser = torch.optim.Adam(head.parameters(), RATE[kind], fused=True)
+    if kind == "faq":  # the linear weights keep the sign that their evidence's meaning gives them
         signs = torch.tensor([bool(_FOR.search(name)) - bool(_AGAINST.search(name)) for name in head.names] * 2)
 
         def keep_signs(*_: object) -> None:
