@@ -63,7 +63,7 @@ class Bench:
         for task, cases in self.cases.items():
             retriever = Retriever.of(self.cache.model, self._stored or entries_of(task), self.cache)
             queries = [reading.read(retriever, case.history) for case in cases]
-            recalled[task] = [(query, pipeline.recall(retriever, query)) for query in queries]
+            recalled[task] = [(query, pipeline.recall(retriever, [query])[0]) for query in queries]
         return recalled
 
     def rerank(self, pool: Pool) -> Pool:

@@ -19,8 +19,8 @@ from speed import live_replies, start_up
 from tasks import answerable
 
 from chatbot import Bot
-from chatbot.ranking.logs import DENSE
-from chatbot.ranking.reading import history_vectors, read
+from chatbot.ranking.logs import DENSE, read_histories
+from chatbot.ranking.reading import read
 from chatbot.recall.features import vectors_of
 from chatbot.recall.index import log_keys
 from chatbot.records import chunks
@@ -47,7 +47,8 @@ def approximation(bot: Bot, histories: list[list[str]]) -> np.ndarray:
     """For each history, the share of the exact top 20 that is among the entries that the index recalls."""
     retriever = bot._serving.retriever
     index, best = retriever.indexes["log"], np.zeros((len(histories), 0), np.float32)
-    queries = log_keys(history_vectors(retriever, [read(retriever, history) for history in histories]))
+    live = read_histories(retriever, [read(retriever, history) for history in histories])
+    queries = np.concatenate([log_keys(each.vectors[None]) for each in live])
 
     def scores(digests: list[int]) -> np.ndarray:
         return queries @ log_keys(vectors_of(list(retriever.cache.stored(digests).values()))).T

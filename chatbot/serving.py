@@ -84,15 +84,13 @@ class Serving:
 
     def answer(self, histories: Sequence[Sequence[str]]) -> list[Reply]:
         """The histories are read together, and ranked a few at a time."""
-        start, retriever = time.perf_counter(), self.retriever
+        start = time.perf_counter()
         queries = self.read(histories)
         reading = 1000 * (time.perf_counter() - start) / len(queries)
         replies = []
         for group in chunks(queries, _RANKED_TOGETHER):
             with self._turn():
                 self._follow()
-                if self.retriever is not retriever:  # the vectors may be another model's
-                    group = [replace(query, vectors=None) for query in group]
                 replies += respond(self.retriever, group, self.settings)
         return [replace(reply, milliseconds={"read": reading, **reply.milliseconds}) for reply in replies]
 
@@ -102,7 +100,8 @@ class Serving:
             self._follow()
             retriever = self.retriever
             queries = [read(retriever, history) for history in histories]
-        return encode_ahead(retriever, queries)
+        encode_ahead(retriever, queries)
+        return queries
 
     def expect_answer_to(self, reply: Reply) -> None:
         """A logged reply is read as a turn with the next message. Do that while the visitor types."""

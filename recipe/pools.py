@@ -59,7 +59,7 @@ def ask(cache: Cache, entries: list[Entry], cases: Sequence[Case]) -> Iterator[L
     encode_ahead(retriever, queries)
     for case, query in zip(cases, queries, strict=True):
         # Which part of a message a label is meant for is known only for the first.
-        for pool in recall(retriever, replace(query, questions=query.questions[:1])):
+        for pool in recall(retriever, [replace(query, questions=query.questions[:1])])[0]:
             yield LabelledPool.accepting(query.turns, pool, {case.reply: case.chance})
 
 

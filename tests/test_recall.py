@@ -22,9 +22,9 @@ from chatbot.text.spelling import spellings
 texts = st.lists(st.text("ab c1退货,", max_size=12), min_size=1, max_size=6)
 
 
-@pytest.mark.parametrize(("kind", "error"), [("faq", 0.05), ("log", 0.3)])
+@pytest.mark.parametrize("kind", ["faq", "log"])
 @pytest.mark.parametrize("exhaustive_up_to", [10, 10_000])
-def test_after_deleting_the_ten_nearest_five_live_results_remain(monkeypatch, exhaustive_up_to, kind, error):
+def test_after_deleting_the_ten_nearest_five_live_results_remain(monkeypatch, exhaustive_up_to, kind):
     monkeypatch.setitem(dense.EXHAUSTIVE_UP_TO, kind, exhaustive_up_to)
     vectors = np.random.default_rng(0).normal(size=(2000, 16)).astype(np.float32)
     index, exact = DenseIndex.create(kind, vectors, len(vectors)), np.argsort(-vectors @ vectors[0])
@@ -35,7 +35,18 @@ def test_after_deleting_the_ten_nearest_five_live_results_remain(monkeypatch, ex
     found = index.search(vectors[0], 5)
     assert len(found) == 5
     assert set(found) <= set(exact[10:18])
-    np.testing.assert_allclose(index.vectors(found), vectors[found], atol=error)
+    np.testing.assert_allclose(index.products(vectors[0], found), vectors[found] @ vectors[0], atol=0.2)
+    assert not len(index.products(vectors[0], found[:0]))
+
+
+def test_a_logs_index_keeps_the_directions_in_which_its_keys_lie():
+    rng = np.random.default_rng(0)
+    vectors = (rng.normal(0.5, size=(2500, 40)) @ rng.normal(size=(40, 1024)) / 200).astype(np.float32)
+    index = DenseIndex.create("log", vectors, len(vectors))
+    index.add(rows := np.arange(len(vectors)), vectors)
+    index.write(file := io.BytesIO())
+    assert len(file.getvalue()) < vectors.nbytes / 3
+    np.testing.assert_allclose(index.products(vectors[0], rows), vectors @ vectors[0], atol=0.02)
 
 
 @given(texts, texts)

@@ -1,17 +1,18 @@
 """Stage 2 for logs: find entries, and gather the evidence. Is it the right kind of reply, about the right thing?"""
 
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
-import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
 from chatbot.models.policy import SCALE, WIDTH
 from chatbot.ranking.facts import context_evidence, reply_evidence, shared_facts
 from chatbot.ranking.pool import Pool, expit, foreign, repetition
-from chatbot.ranking.reading import Query, history_vectors
+from chatbot.ranking.reading import Query
+from chatbot.recall.encodings import Encoding, sentences_of
 from chatbot.recall.features import (
     ASKED,
     BEFORE,
@@ -19,16 +20,19 @@ from chatbot.recall.features import (
     CONTEXT_PHRASES,
     REPLY,
     SAID,
+    Features,
     bags_of,
+    context_vectors,
     find_subjects,
     reply_terms,
     vectors_of,
 )
-from chatbot.recall.index import LAST_TURN_WEIGHT, log_keys
+from chatbot.recall.index import LAST_TURN_WEIGHT, Index, log_keys
 from chatbot.recall.lexical import WHOLE
 from chatbot.recall.retriever import Retriever
 from chatbot.recall.topics import Phrases
-from chatbot.text.bags import find
+from chatbot.records import Entry, numbered
+from chatbot.text.bags import Bags, find
 from chatbot.text.phrases import merge_turns
 
 # All the numbers in this file were chosen on the development logs.
@@ -36,27 +40,51 @@ DENSE, LEXICAL = 32, 16  # entries recalled each way
 IMN_TURNS = 7  # on Ubuntu chats it does as well as with 20
 _ON_TOPIC = 300
 _TRANSLATION_GAP = 0.25  # how much nearer an entry in another language must be
-_SECOND_CORE = ThreadPoolExecutor(1, "search")  # for FAISS, which runs without Python's lock. It starts on first use
 
 
-def recall_logs(retriever: Retriever, query: Query) -> Pool | None:
-    index, model = retriever.indexes["log"], retriever.model
-    own = history_vectors(retriever, [query])[0] if query.vectors is None else query.vectors
-    key = log_keys(own[None])[0]
-    nearest = _SECOND_CORE.submit(index.dense.search, key, DENSE)
-    turns = retriever.cache.encodings("log", query.turns)
-    named = find_subjects(turns, [range(len(turns))])
-    history = Phrases.of([merge_turns([each.phrases for each in turns], CONTEXT_PHRASES)], index.counts)
-    rows, overlap = index.lexical_search(history.topics() + named, _ON_TOPIC)
-    on_topic = _SECOND_CORE.submit(index.dense.vectors, rows)
-    served = retriever.served(index, nearest.result())
+class History(NamedTuple):
+    """A live conversation, in the forms that a logged entry has."""
+
+    vectors: Tensor  # [5, width]
+    subject: Bags
+    phrases: Phrases
+    message: Encoding
+
+
+def read_histories(retriever: Retriever, queries: Sequence[Query]) -> list[History]:
+    model, number = retriever.model, numbered(turn for query in queries for turn in query.turns)
+    turns, counts = retriever.cache.encodings("log", list(number)), retriever.indexes["log"].counts
+    contexts = [[number[turn] for turn in query.turns] for query in queries]
+    vectors = context_vectors(model, list(number), sentences_of(model, turns), contexts)
+    phrases = [merge_turns([turns[row].phrases for row in context], CONTEXT_PHRASES) for context in contexts]
+    return [
+        History(vectors[at], Bags.of([subject]), Phrases.of([phrases[at]], counts), turns[contexts[at][-1]])
+        for at, subject in enumerate(find_subjects(turns, contexts).split())
+    ]
+
+
+def recall_logs(retriever: Retriever, queries: Sequence[Query]) -> list[Pool | None]:
+    """The queries' histories are read together, and their entries fetched together."""
+    index, histories = retriever.indexes["log"], read_histories(retriever, queries)
+    rows = [_search(index, history) for history in histories]
+    served = retriever.served(index, np.concatenate(rows))
+    found = [{row: served[row] for row in own.tolist() if row in served} for own in rows]
+    return [
+        _pool(retriever, query, history, own) if own else None
+        for query, history, own in zip(queries, histories, found, strict=True)
+    ]
+
+
+def _search(index: Index, history: History) -> np.ndarray:
+    key = log_keys(history.vectors[None])[0]
+    rows, overlap = index.lexical_search(history.phrases.topics() + history.subject, _ON_TOPIC)
     # Of the conversations about the same thing, take the moments that also call for the same kind of reply.
-    fit = (torch.from_numpy(on_topic.result()) @ torch.from_numpy(key)).numpy()
-    rows = rows[np.argsort(-(fit + overlap / overlap.max(initial=0)), kind="stable")[:LEXICAL]]
-    served |= retriever.served(index, rows)
-    if not served:
-        return None
+    fit = index.dense.products(key, rows) + overlap / overlap.max(initial=0)
+    return np.append(index.dense.search(key, DENSE), rows[np.argsort(-fit, kind="stable")[:LEXICAL]])
 
+
+def _pool(retriever: Retriever, query: Query, live: History, served: dict[int, tuple[Entry, Features]]) -> Pool:
+    index, (own, named, history, message) = retriever.indexes["log"], live
     entries, features = (list(each) for each in zip(*served.values(), strict=True))
     vectors, sizes, abroad = vectors_of(features), index.sizes[list(served)], foreign(query, entries)
     if abroad.any():
@@ -80,7 +108,7 @@ def recall_logs(retriever: Retriever, query: Query) -> Pool | None:
     }
     pool = Pool("log", query.turns[-IMN_TURNS:], entries, [(entry.reply,) for entry in entries], agreement=agreement)
     alike = 3 * like[REPLY, CONTEXT] + 10 * like[CONTEXT, CONTEXT] + 5 * like[ASKED, ASKED]
-    if model.policy:
+    if retriever.model.policy:
         said_before = np.log(index.counts.of(reply_terms(features))[WHOLE].clip(1))
         pool = _with_policy(pool, normalize(vectors[:, CONTEXT:, -WIDTH:], dim=2), own[CONTEXT, -WIDTH:], said_before)
     return pool.adding({
@@ -93,10 +121,10 @@ def recall_logs(retriever: Retriever, query: Query) -> Pool | None:
         "reply like turn before": like[SAID, BEFORE],
         "fit to its own context": np.einsum("ew,ew->e", vectors.numpy()[:, REPLY], vectors.numpy()[:, CONTEXT]),
         "opens its conversation": lengths == 1,
-        "distance in turns": np.abs(np.log(lengths / len(turns))),
+        "distance in turns": np.abs(np.log(lengths / len(query.turns))),
         "reply length": np.log1p([len(each.reply) for each in features]),
-        "opening message": len(turns) == 1,
-        "message length": np.log(len(turns[-1].ids)),
+        "opening message": len(query.turns) == 1,
+        "message length": np.log(len(message.ids)),
         "stored entries": np.log(index.counts.entries),
         "subject": subject,
         "subject and names": subject + facts["recent names: cosine"] / 2 + facts["names: cosine"] / 4,

@@ -26,7 +26,7 @@ def respond(retriever: Retriever, queries: Sequence[Query], settings: Settings) 
     model, laps, times = retriever.model, _laps(len(queries)), {}
     size = _SMALL_TALK_SHORTLIST if settings.style == "open" else None
     next(laps)
-    pools = [recall(retriever, query) for query in queries]
+    pools = recall(retriever, queries)
     times["recall"] = next(laps)
     pools = [
         [shortlist(model.judge, pool, query.turns, size) for pool in own]
@@ -39,12 +39,14 @@ def respond(retriever: Retriever, queries: Sequence[Query], settings: Settings) 
     return [replace(act(*each, settings), milliseconds=times) for each in zip(queries, verdicts, strict=True)]
 
 
-def recall(retriever: Retriever, query: Query) -> list[Pool]:
-    """A pool from the FAQ for each question, and one from the logs."""
-    pools = [recall_faq(retriever, query, question) for question in query.questions if "faq" in retriever.indexes]
-    if "log" in retriever.indexes:
-        pools.append(recall_logs(retriever, query))
-    return [pool for pool in pools if pool]
+def recall(retriever: Retriever, queries: Sequence[Query]) -> list[list[Pool]]:
+    """For each query, a pool from the FAQ for each of its questions, and one from the logs."""
+    indexes = retriever.indexes
+    pools = [[recall_faq(retriever, query, each) for each in query.questions if "faq" in indexes] for query in queries]
+    if "log" in indexes:
+        for own, logged in zip(pools, recall_logs(retriever, queries), strict=True):
+            own.append(logged)
+    return [[pool for pool in own if pool] for own in pools]
 
 
 def _laps(shared_by: int) -> Iterator[float]:

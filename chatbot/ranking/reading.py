@@ -2,19 +2,15 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from torch import Tensor
 
 from chatbot import limits
 from chatbot.models import runtime
 from chatbot.models.lexicon import Act, lexicon
-from chatbot.recall.encodings import sentences_of
-from chatbot.recall.features import context_vectors
 from chatbot.recall.retriever import Retriever
-from chatbot.records import numbered
 from chatbot.text.choices import picked
 from chatbot.text.folding import is_chinese
 from chatbot.text.segmenting import split_words, strip_closing_marks
@@ -57,7 +53,6 @@ class Query:
     language: Literal["en", "zh"]
     questions: tuple[Question, ...]
     turned_down: dict[str, float]  # earlier replies, and the chance that the visitor has rejected each
-    vectors: Tensor | None = field(default=None, compare=False)  # its `history_vectors`, if they were made ahead
 
 
 def read(retriever: Retriever, history: Sequence[str]) -> Query:
@@ -79,20 +74,11 @@ def read(retriever: Retriever, history: Sequence[str]) -> Query:
 
 
 @runtime.threads(1)
-def encode_ahead(retriever: Retriever, queries: Sequence[Query]) -> list[Query]:
+def encode_ahead(retriever: Retriever, queries: Sequence[Query]) -> None:
     """Encode each text once, side by side. The later stages find the texts' encodings in the cache."""
     retriever.cache.encodings("faq", [turn for query in queries for each in query.questions for turn in each.turns])
-    if "log" not in retriever.indexes:
-        return list(queries)
-    vectors = history_vectors(retriever, queries)
-    return [replace(query, vectors=own) for query, own in zip(queries, vectors, strict=True)]
-
-
-def history_vectors(retriever: Retriever, queries: Sequence[Query]) -> Tensor:
-    """[queries, 5, width]: each history's vectors, as a logged entry has them."""
-    model, number = retriever.model, numbered(turn for query in queries for turn in query.turns)
-    sentences = sentences_of(model, retriever.cache.encodings("log", list(number)))
-    return context_vectors(model, list(number), sentences, [[number[turn] for turn in each.turns] for each in queries])
+    if "log" in retriever.indexes:
+        retriever.cache.encodings("log", [turn for query in queries for turn in query.turns])
 
 
 def _with_picks(history: Sequence[str]) -> tuple[str, ...]:

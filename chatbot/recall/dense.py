@@ -6,6 +6,7 @@ import sys
 from typing import IO, Any, Self
 
 import numpy as np
+import torch
 
 from chatbot.models import runtime
 from chatbot.records import Kind
@@ -21,7 +22,8 @@ if sys.platform == "darwin":
 
 # An FAQ is searched by half its key at a time, which inverted lists serve less well, so it gets them later.
 EXHAUSTIVE_UP_TO = {"faq": 25_000, "log": 2_000}
-_CODES = {"faq": "SQ8", "log": "SQ4"}
+_AXES = 384  # of a log's keys. On the development logs, they find as many of the nearest as all 1,024 do
+_EVERY_AXIS = np.zeros(0, np.float32)
 _SAMPLE_PER_LIST = 30
 
 
@@ -36,33 +38,37 @@ def sample_size(kind: Kind, size: int) -> int:
 
 
 class DenseIndex:
-    def __init__(self, index: Any) -> None:
-        self._index = index
+    def __init__(self, index: Any, axes: np.ndarray = _EVERY_AXIS) -> None:
+        self._index, self._axes = index, axes
 
     @classmethod
     def create(cls, kind: Kind, sample: np.ndarray, size: int) -> Self:
         """An empty index, ready for about `size` vectors like the sample."""
-        width, lists = sample.shape[1], min(list_count(kind, size), len(sample))
+        lists = min(list_count(kind, size), len(sample))
         if not lists:
             codes = "Flat" if runtime.exact() else "SQfp16"
-            return cls(faiss.index_factory(width, f"IDMap2,{codes}", faiss.METRIC_INNER_PRODUCT))
-        index = faiss.index_factory(width, f"IVF{lists},{_CODES[kind]}", faiss.METRIC_INNER_PRODUCT)
+            return cls(faiss.index_factory(sample.shape[1], f"IDMap2,{codes}", faiss.METRIC_INNER_PRODUCT))
+        axes = _principal_axes(sample) if kind == "log" else _EVERY_AXIS
+        sample = _project(sample, axes)
+        index = faiss.index_factory(sample.shape[1], f"IVF{lists},SQ8", faiss.METRIC_INNER_PRODUCT)
         index.cp.min_points_per_centroid, index.cp.niter, index.cp.spherical = 1, 8, True
         index.train(sample)
         index.set_direct_map_type(faiss.DirectMap.Hashtable)
         index.nprobe = min(lists, 48)
-        return cls(index)
+        return cls(index, axes)
 
     # Python opens the file, because FAISS cannot open every path on Windows.
     @classmethod
     def read(cls, file: IO[bytes]) -> Self:
-        return cls(faiss.read_index(faiss.PyCallbackIOReader(file.read)))
+        axes = np.load(file)
+        return cls(faiss.read_index(faiss.PyCallbackIOReader(file.read)), axes)
 
     def write(self, file: IO[bytes]) -> None:
+        np.save(file, self._axes)
         faiss.write_index(self._index, faiss.PyCallbackIOWriter(file.write))
 
     def add(self, rows: np.ndarray, vectors: np.ndarray) -> None:
-        self._index.add_with_ids(vectors, rows)
+        self._index.add_with_ids(_project(vectors, self._axes), rows)
 
     def remove(self, rows: np.ndarray) -> None:
         hashed = isinstance(self._index, faiss.IndexIVF)  # its direct map takes only a plain list of ids
@@ -70,8 +76,18 @@ class DenseIndex:
 
     def search(self, query: np.ndarray, count: int) -> np.ndarray:
         """Rows, best first."""
-        rows = self._index.search(query[None], count)[1][0]
+        rows = self._index.search(_project(query[None], self._axes), count)[1][0]
         return rows[rows >= 0]  # FAISS pads with -1
 
-    def vectors(self, rows: np.ndarray) -> np.ndarray:
-        return self._index.reconstruct_batch(rows)
+    def products(self, query: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        return np.einsum("rw,w->r", self._index.reconstruct_batch(rows), _project(query, self._axes))
+
+
+def _principal_axes(sample: np.ndarray) -> np.ndarray:
+    """[axes, width]. The sample is not centred, since that would change the order of inner products."""
+    vectors = torch.from_numpy(sample)
+    return torch.linalg.eigh(vectors.T @ vectors).eigenvectors.T[-_AXES:].contiguous().numpy()
+
+
+def _project(vectors: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    return (torch.from_numpy(vectors) @ torch.from_numpy(axes).T).numpy() if len(axes) else vectors

@@ -29,7 +29,7 @@ def is_punctuation(text: str) -> bool:
 
 
 def has_chinese(text: str) -> bool:
-    return _HAN.search(text) is not None
+    return not text.isascii() and _HAN.search(text) is not None
 
 
 def is_chinese(text: str) -> bool:

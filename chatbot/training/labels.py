@@ -14,8 +14,10 @@ from chatbot.ranking.reading import read
 from chatbot.recall.features import CONTEXT, REPLY, SAID, vectors_of
 from chatbot.recall.retriever import Retriever
 from chatbot.recall.topics import FACT, Phrases
-from chatbot.records import Entry, Progress, no_progress
+from chatbot.records import Entry, Progress, chunks, no_progress
 from chatbot.text.phrases import NUMBER, terms_of
+
+_ASKED_TOGETHER = 32
 
 
 @dataclass(frozen=True)
@@ -36,10 +38,10 @@ def label_logs(retriever: Retriever, held: Sequence[Entry], progress: Progress =
     retriever.cache.fill(held, no_progress)
     labelled = []
     with runtime.threads(1):
-        for number, entry in enumerate(held):
-            if pool := recall_logs(retriever, read(retriever, entry.context)):
-                labelled.append(_compare(retriever, pool, entry))
-            progress("Trying held-out conversations", number + 1, len(held))
+        for number, entries in enumerate(chunks(held, _ASKED_TOGETHER)):
+            pools = recall_logs(retriever, [read(retriever, entry.context) for entry in entries])
+            labelled += [_compare(retriever, pool, entry) for pool, entry in zip(pools, entries, strict=True) if pool]
+            progress("Trying held-out conversations", number * _ASKED_TOGETHER + len(entries), len(held))
     return labelled
 
 
