@@ -170,6 +170,23 @@ def test_a_chinese_namesake_gets_no_address(built, log_file):
     assert [address_of(name) for name in ("老李川菜馆", "东海渔村", "海天酒店", "金湾西餐厅")] == [None] * 4
 
 
+def test_an_address_with_no_number_is_a_fact_of_its_place_too(built, log_file):
+    places = {
+        "望湖楼": "西湖区北山街断桥东侧",
+        "胡庆余堂": "上城区大井巷河坊街口",
+        "六和塔": "上城区之江路月轮山上",
+        "良渚博物院": "余杭区美丽洲路公园内",
+    }
+    chats = [
+        ["推荐一个景点吧", f"推荐您去{name}游玩。", "地址是什么？", f"地址是{at}。"] for name, at in places.items()
+    ]
+    bot = built(log_file(chats))
+    *known, other = (bot.answer(["周末去哪里好", f"{name}很不错。", "告诉我地址吧"]) for name in (*places, "灵隐寺"))
+    assert [reply.text for reply in known] == [f"地址是{at}。" for at in places.values()]
+    assert all(reply.candidates[0].evidence["fact for this subject"] > 0.1 for reply in known)
+    assert other.text is None
+
+
 def test_strange_input_gives_no_error_and_no_match(built, faq_file, log_file):
     bot = built(faq_file([*SHIPPING, ("🎸🎸", "Guitars."), ("qqwjk", "Keys.")]), log_file(RENTALS))
     for message in ("🛶🛶", "zxqvv", "\u200b", "?"):

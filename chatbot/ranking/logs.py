@@ -129,7 +129,8 @@ def _pool(retriever: Retriever, query: Query, live: History, served: dict[int, t
         "subject": subject,
         "subject and names": subject + facts["recent names: cosine"] / 2 + facts["names: cosine"] / 4,
         "lasting": lasting,
-        "lasting figure": lasting * np.clip(facts["new numbers"] - 0.3, 0, 1),
+        # Many an address has no number, and then it shows by its several new names.
+        "lasting figure": lasting * np.maximum(facts["new numbers"] - 0.3, facts["new facts"] - 1).clip(0, 1),
         **facts,
         **repetition(query, entries),
         **pool.consensus("likely replies agree", 15 * like[REPLY, CONTEXT]),

@@ -42,7 +42,8 @@ def _priors(pool: Pool, scores: np.ndarray) -> dict[str, np.ndarray]:
     found = pool.evidence
     figures, subject = found["lasting figure"], found["subject and names"]
     surely, nearness = expit(15 * (subject - _SAME_SUBJECT)), (subject / max(subject.max(), 0.01)) ** 2
-    fact = _SUBJECT_WORTH * expected(figures, scores) * figures * surely * nearness
+    served = np.array([not entry.held for entry in pool.entries])  # one that waits has another customer's figures
+    fact = _SUBJECT_WORTH * expected(figures, scores) * figures * surely * nearness * served
     usual = _SITUATION_WORTH * found["same situation"] + found.get("policy's chance", 0)
     worth = _PRIOR_WITH_POLICY if "policy" in found else _PRIOR_WITHOUT
     return {
