@@ -1,9 +1,14 @@
 import random
 
+import numpy as np
 import pytest
 import torch
 
+from chatbot.models.dropout import Dropout
 from chatbot.models.policy import WIDTH, Policy
+from chatbot.records import Entry
+from chatbot.training.examples import texts_of
+from chatbot.training.policies import train_policies
 
 SLOTS = {"day": "On which day?", "guests": "For how many guests?", "name": "In what name?"}
 VALUES = {
@@ -50,3 +55,25 @@ def test_contexts_that_share_a_lane_get_the_vectors_that_they_get_alone(seed):
     alone = torch.cat([policy.contexts(messages, [context]) for context in contexts])
     with torch.no_grad():
         assert torch.allclose(policy.contexts(messages, contexts), alone, atol=1e-5)
+
+
+def test_policies_that_learn_side_by_side_from_the_same_logs_end_the_same():
+    rng = random.Random(0)
+    entries = [
+        Entry(tuple(turns[:at]), turns[at], "log", dialogue=number)
+        for number, turns in enumerate(booking(rng) for _ in range(10))
+        for at in range(1, len(turns), 2)
+    ]
+    sentences = {text: np.random.default_rng(at).normal(size=8) for at, text in enumerate(texts_of(entries))}
+    one, same, other = train_policies([entries, entries, entries[5:]], sentences, 100)
+    assert torch.equal(one.table, same.table)
+    assert not torch.allclose(one.table, other.table)
+
+
+def test_dropout_drops_its_share_and_keeps_the_mean_in_training_only():
+    torch.manual_seed(0)
+    dropout, values = Dropout(0.3), torch.ones(100_000)
+    dropped = dropout(values)
+    assert (dropped == 0).float().mean() == pytest.approx(0.3, abs=0.01)
+    assert dropped.mean() == pytest.approx(1, abs=0.01)
+    assert torch.equal(dropout.eval()(values), values)

@@ -10,17 +10,18 @@ import numpy as np
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
+from chatbot.models.dropout import Dropout
 from chatbot.models.grams import GramTable
 from chatbot.models.spans import Spans
 
 TURNS = 10
 SCALE = 12.0  # turns the cosine of a context and a reply into a logit
 _HIDDEN = 256
-_DROPOUT = 0.2
+_GRAM_DROPOUT, _DROPOUT = 0.25, 0.2
 
 
 def _tower(inputs: int, width: int) -> nn.Sequential:
-    return nn.Sequential(nn.Dropout(_DROPOUT), nn.Linear(inputs, _HIDDEN), nn.GELU(), nn.Linear(_HIDDEN, width))
+    return nn.Sequential(Dropout(_DROPOUT), nn.Linear(inputs, _HIDDEN), nn.GELU(), nn.Linear(_HIDDEN, width))
 
 
 class Association(GramTable):
@@ -30,7 +31,7 @@ class Association(GramTable):
     fading = 0.75
 
     def __init__(self, terms: Tensor, rarity: Tensor, width: int) -> None:
-        super().__init__(terms, rarity, width)
+        super().__init__(terms, rarity, width, _GRAM_DROPOUT)
         self.context_head, self.reply_head = _tower((max(self.slots) + 1) * width, width), _tower(width, width)
 
     @classmethod

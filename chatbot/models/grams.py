@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import dropout, embedding_bag
+from torch.nn.functional import embedding_bag
 
+from chatbot.models.dropout import Dropout
 from chatbot.records import chunks
 from chatbot.text.bags import Bags, find
 from chatbot.text.spelling import spellings
@@ -28,9 +29,9 @@ class GramTable(nn.Module):
     terms: Tensor
     rarity: Tensor
 
-    def __init__(self, terms: Tensor, rarity: Tensor, width: int) -> None:
+    def __init__(self, terms: Tensor, rarity: Tensor, width: int, dropout: float) -> None:
         super().__init__()
-        self.width = width
+        self.width, self.gram_dropout = width, Dropout(dropout)
         self.register_buffer("terms", terms)
         self.register_buffer("rarity", rarity)
         self.table = nn.Parameter(0.005 * torch.randn(len(terms), width))
@@ -49,10 +50,10 @@ class GramTable(nn.Module):
         found = Bags(bags.size, bags.rows[known], places, bags.weights[known])
         return found.weighted(self.rarity.numpy()[found.terms]).unit()
 
-    def forward(self, bags: Bags, dropped: float = 0.0) -> Tensor:
-        """Messages → [messages, width], without a random share `dropped` of their n-grams."""
-        if dropped:
-            factors = dropout(torch.ones(len(bags.terms)), dropped).numpy()
+    def forward(self, bags: Bags) -> Tensor:
+        """Messages → [messages, width]"""
+        if self.training:
+            factors = self.gram_dropout(torch.ones(len(bags.terms))).numpy()
             kept = np.flatnonzero(factors)
             bags = Bags(bags.size, bags.rows[kept], bags.terms[kept], bags.weights[kept] * factors[kept])
         starts = torch.from_numpy(bags.rows.searchsorted(np.arange(bags.size)))

@@ -9,8 +9,9 @@ from typing import Self
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import dropout, normalize
+from torch.nn.functional import normalize
 
+from chatbot.models.dropout import Dropout
 from chatbot.models.grams import GramTable
 from chatbot.models.graphs import CURRENT, graphed
 from chatbot.models.lstm import traced_lstm
@@ -24,7 +25,7 @@ _GRAM_DROPOUT, _DROPOUT = 0.6, 0.3
 
 
 def _perceptron(inputs: int) -> nn.Sequential:
-    return nn.Sequential(nn.Dropout(_DROPOUT), nn.Linear(inputs, 2 * WIDTH), nn.GELU(), nn.Linear(2 * WIDTH, WIDTH))
+    return nn.Sequential(Dropout(_DROPOUT), nn.Linear(inputs, 2 * WIDTH), nn.GELU(), nn.Linear(2 * WIDTH, WIDTH))
 
 
 class Policy(GramTable):
@@ -34,10 +35,10 @@ class Policy(GramTable):
     spread: Tensor
 
     def __init__(self, terms: Tensor, rarity: Tensor, centre: Tensor, spread: Tensor) -> None:
-        super().__init__(terms, rarity, WIDTH)
+        super().__init__(terms, rarity, WIDTH, _GRAM_DROPOUT)
         self.register_buffer("centre", centre)
         self.register_buffer("spread", spread)
-        self.sentence = nn.Linear(len(centre), WIDTH)
+        self.sentence, self.sentence_dropout = nn.Linear(len(centre), WIDTH), Dropout(_DROPOUT)
         self.speaker = nn.Parameter(torch.zeros(2, WIDTH))
         self.turn = nn.Sequential(nn.LayerNorm(WIDTH), _perceptron(WIDTH))
         self.turns = nn.LSTM(WIDTH, WIDTH)
@@ -51,8 +52,8 @@ class Policy(GramTable):
 
     def messages(self, grams: Bags, sentences: Tensor) -> Tensor:
         """[messages, WIDTH]"""
-        standard = dropout(_SENTENCE_WEIGHT * (sentences - self.centre) / self.spread, _DROPOUT, self.training)
-        return self.sentence(standard) + _GRAM_WEIGHT * self(grams, _GRAM_DROPOUT * self.training)
+        standard = self.sentence_dropout(_SENTENCE_WEIGHT * (sentences - self.centre) / self.spread)
+        return self.sentence(standard) + _GRAM_WEIGHT * self(grams)
 
     def contexts(self, messages: Tensor, contexts: Sequence[Sequence[int]]) -> Tensor:
         """Unit vectors. A context lists rows of `messages`, oldest first."""

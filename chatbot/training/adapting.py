@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from itertools import product
 
@@ -20,13 +19,13 @@ from chatbot.records import Entry, Group, Kind, Progress, chunks, numbered
 from chatbot.training.examples import TokenCache, dialogues_of, hold_out, texts_of
 from chatbot.training.judging import fit_judge
 from chatbot.training.labels import label_logs
-from chatbot.training.policies import train_policy
+from chatbot.training.policies import train_policies
 from chatbot.training.statistics import count_rarity
 from chatbot.training.subjects import find_shared_facts, train_subject
 
 DEFAULT_MINUTES = 2
 LEAST_ENTRIES = 500  # below this, too little can be held out to tell a gain from noise
-_SUBJECT_SHARE, _POLICY_SHARE = 0.15, 0.3  # of the minutes, at most; the judge has the rest
+_SUBJECT_SHARE, _POLICY_SHARE = 0.25, 0.5  # of the minutes, at most; the judge has the rest
 _ENTRIES_PER_MINUTE, _HELD_PER_MINUTE = 12_000, 500
 _LEAST_HELD = 60
 _SUBJECT_STEPS = 120
@@ -60,8 +59,7 @@ def adapt(model: Model, entries: Sequence[Entry], minutes: float, progress: Prog
     progress("Learning what agents say next", 0, 1)
     seconds = 60 * minutes * _POLICY_SHARE
     # The judge must see a policy at work on conversations that it has not learnt. The bot gets one that knows them all.
-    with ThreadPoolExecutor(2) as workers:
-        tried, served = workers.map(lambda each: train_policy(each, sentences, seconds), (rest, [*rest, *held]))
+    tried, served = train_policies((rest, [*rest, *held]), sentences, seconds)
     plain, adapted = replace(model, policy=None), replace(model, association=None, policy=tried)
     before, after = (_reciprocal_rank(each, sentences, groups) for each in (plain, adapted))
     gained = after > before or model.policy is not None  # a judge that was fitted with a policy needs one

@@ -21,7 +21,7 @@ _LARGE = 50_000  # entries, from which the vectors are twice as wide
 _COUNTED_TEXTS = 60_000
 _MOST_TERMS = 40_000
 _STEPS, _STYLE_STEPS, _MOST_PASSES = 320, 800, 10
-_RATE, _DROPOUT = 1e-2, 0.25
+_RATE = 1e-2
 
 Network = TypeVar("Network", bound=Association)
 
@@ -51,7 +51,7 @@ def _trained(kind: type[Network], entries: Sequence[Entry], steps: int, seconds:
         number = numbered(text for entry in batch for text in (*entry.context[-TURNS:], entry.reply))
         if unread := [text for text in number if text not in known]:
             known.update(zip(unread, network.read(unread).split(), strict=True))
-        messages = network(Bags.of([known[text] for text in number]), _DROPOUT)
+        messages = network(Bags.of([known[text] for text in number]))
         contexts = network.contexts(messages, [[number[turn] for turn in entry.context[-TURNS:]] for entry in batch])
         replies = np.array([number[entry.reply] for entry in batch])
         logits = SCALE * contexts @ network.replies(messages.index_select(0, torch.from_numpy(replies))).T

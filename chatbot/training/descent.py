@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 _VALIDATIONS = 10
+_SLACK = 0.1  # the share of the time that a run may fall behind before the clock sets its rate
 
 
 def descend(
@@ -22,12 +23,13 @@ def descend(
 ) -> None:
     """Train in place. With a validation loss, keep the best weights, even the first.
 
-    `schedule` turns the share of the work that is done into a share of the optimiser's rate.
+    `schedule` turns the share of the work that is done into a share of the optimiser's rate. A run that keeps to its
+    time does not depend on the clock.
     """
     began, rates = time.monotonic(), [group["lr"] for group in optimiser.param_groups]
     best, best_weights = math.inf, network.state_dict()
     for step in range(steps + 1):
-        done = max(step / max(steps, 1), (time.monotonic() - began) / seconds)
+        done = max(step / max(steps, 1), ((time.monotonic() - began) / seconds - _SLACK) / (1 - _SLACK))
         if validate and (done >= 1 or step % math.ceil(steps / _VALIDATIONS) == 0):
             network.eval()
             with torch.no_grad():
