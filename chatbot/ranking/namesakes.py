@@ -11,7 +11,7 @@ from rapidfuzz.distance import OSA
 
 from chatbot.models.lexicon import lexicon
 from chatbot.ranking.pool import Columns, Pool
-from chatbot.text.folding import HAN
+from chatbot.text.folding import HAN, has_chinese
 from chatbot.text.stems import stem
 
 Pair = tuple[str, str]  # neighbouring words, or Chinese characters
@@ -92,4 +92,4 @@ def _pairs(text: str) -> list[Pair]:
 @lru_cache(_RECENT_TEXTS)
 def _triples(text: str) -> dict[str, int]:
     """Each run of three Chinese characters that may be part of a name, and where it starts."""
-    return {found[1]: found.start() for found in _TRIPLE.finditer(text)}
+    return {found[1]: found.start() for found in _TRIPLE.finditer(text)} if has_chinese(text) else {}
