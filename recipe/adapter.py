@@ -9,11 +9,11 @@ from typing import Any
 import torch
 import typer
 from torch import Tensor, nn
-from torch.nn.utils.parametrize import register_parametrization
 from torch.nn.utils.rnn import pad_sequence
 
 from chatbot.models import conversion, runtime
 from chatbot.models.config import SHIPPED
+from chatbot.models.lora import attach_factors, untrained_factors
 from chatbot.models.model import Model, halved
 from chatbot.models.spans import Spans
 from chatbot.models.words import TokenBatch
@@ -36,16 +36,6 @@ class Intent:
     misses: list[str]
     answer: str
     inside: list[str]
-
-
-class LowRank(nn.Module):
-    def __init__(self, outputs: int, inputs: int) -> None:
-        super().__init__()
-        self.down = nn.Parameter(torch.randn(_RANK, inputs) / inputs**0.5)
-        self.up = nn.Parameter(torch.zeros(outputs, _RANK))
-
-    def forward(self, weight: Tensor) -> Tensor:
-        return weight.addmm(self.up, self.down)
 
 
 def intents_of(desk: Desk) -> list[Intent]:
@@ -91,25 +81,25 @@ def meanings_of(model: Model, transformer: Any, texts: list[str]) -> Tensor:
 def train_adapter(model: Model, desks: list[Desk], steps: int) -> bytes:
     transformer = conversion.load_transformer(model.config.words).requires_grad_(False)
     layers = {name: each for name, each in transformer.named_modules() if isinstance(each, nn.Linear)}
-    changes = {name: LowRank(*layer.weight.shape) for name, layer in layers.items() if name.startswith("encoder")}
-    for name, change in changes.items():
-        register_parametrization(layers[name], "weight", change)
+    encoding = [name for name in layers if name.startswith("encoder")]
+    changes = {name: nn.ParameterList(untrained_factors(layers[name], _RANK)) for name in encoding}
+    for name, factors in changes.items():
+        attach_factors(layers[name], *factors)
     drawn = [intents_of(desk) for desk in desks for _ in range(_CHINESE_WEIGHT if desk.language == "zh" else 1)]
     trained, batches = nn.ModuleList(changes.values()), batches_of(drawn, random.Random(0))
     model.infersent.requires_grad_(False)
 
     def loss() -> Tensor:
         pairs, misses = next(batches)
-        with runtime.low_precision(torch.device("cpu")), nn.utils.parametrize.cached():
+        with runtime.low_precision(torch.device("cpu")):
             meanings = meanings_of(model, transformer, [*(text for pair in pairs for text in pair), *misses])
         logits = (_SCALE * meanings.float() @ meanings.float().T).fill_diagonal_(-torch.inf)
         return nn.functional.cross_entropy(logits[: 2 * len(pairs)], torch.arange(2 * len(pairs)) ^ 1)
 
     optimiser = torch.optim.AdamW(trained.parameters(), _RATE, fused=True)
     descend(trained, optimiser, loss, steps, schedule=lambda done: min(0.05 + 30 * done, 1 - done))
-    for change in changes.values():
-        change.up.data *= _KEPT
-    return halved({f"{name}.{part}": each for name in changes for part, each in changes[name].state_dict().items()})
+    downs = {f"{name}.down": down.T for name, (down, _) in changes.items()}
+    return halved(downs | {f"{name}.up": _KEPT * up.T for name, (_, up) in changes.items()})
 
 
 @runtime.threads(1)

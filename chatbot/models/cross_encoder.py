@@ -6,7 +6,7 @@ A context is read once for all its candidates: each attends to the context and t
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import torch
@@ -19,6 +19,7 @@ from chatbot import limits
 from chatbot.errors import ChatbotError
 from chatbot.models import conversion, runtime
 from chatbot.models.config import WordsConfig
+from chatbot.models.lora import attach_factors, untrained_factors
 from chatbot.records import chunks
 from chatbot.text.folding import fold, is_chinese
 
@@ -109,8 +110,7 @@ class CrossEncoder(nn.Module):
         # Half the pretrained head, which is far too sure of itself on chats.
         weights = {"head": pretrained.next_sentence / 2, "mean head": torch.zeros_like(pretrained.next_sentence)}
         for at, layer in enumerate(pretrained.tuned):
-            weights[f"down {at}"] = torch.randn(layer.in_features, _RANK) / layer.in_features**0.5
-            weights[f"up {at}"] = torch.zeros(_RANK, layer.out_features)
+            weights[f"down {at}"], weights[f"up {at}"] = untrained_factors(layer, _RANK)
         return cls(base, weights)
 
     @classmethod
@@ -151,10 +151,5 @@ class CrossEncoder(nn.Module):
     def _pretrained(self) -> _Pretrained:
         pretrained = _Pretrained(self.base)
         for at, layer in enumerate(pretrained.tuned):
-            layer.register_forward_hook(partial(_adapted, self.weights[f"down {at}"], self.weights[f"up {at}"]))
+            attach_factors(layer, self.weights[f"down {at}"], self.weights[f"up {at}"])
         return pretrained
-
-
-def _adapted(down: Tensor, up: Tensor, _: nn.Module, given: tuple[Tensor], output: Tensor) -> Tensor:
-    """A frozen layer's output for one sequence, plus a product of low rank (LoRA)."""
-    return torch.addmm(output[0], given[0][0] @ down.to(output), up.to(output))[None]
