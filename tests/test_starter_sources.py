@@ -25,6 +25,7 @@ def test_every_row_is_read_and_every_example_is_a_stored_question():
             ("I need a tent too", "tents"),
             ("how much is it?", "$12"),
         ],
+        [("do you rent bikes", "bikes"), ("what does that cost?", "$18"), ("what about a tent?", "$12")],
         [("can I hire a tent", "tents"), ("how much is a kayak?", "$30")],
         [("can I rent a bike please", "bikes"), ("how much?", "$18"), ("how much is delivery?", "$5")],
         [("有帐篷可以租吗", "帐篷"), ("多少钱", "帐篷每天"), ("皮划艇多少钱", "皮划艇每天")],

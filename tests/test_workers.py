@@ -130,7 +130,7 @@ def test_edits_rebuilds_and_erasure_reach_a_worker_by_its_next_reply(pair, tmp_p
     [entry] = [each.entry for each in by_worker(pair, "Do you wax skis?").candidates[:1]]
     assert entry.reply == "On Mondays."
     pair.store.configure(decline_en="No idea.")
-    assert by_worker(pair, "who painted the moon").message == "No idea."
+    assert by_worker(pair, "what is the capital of Peru").message == "No idea."
     assert pair._serving.retriever.cache.stored([entry.digest])
     pair.entries.delete(entry.id)
     pair.refresh()

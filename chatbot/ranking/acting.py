@@ -15,7 +15,7 @@ from chatbot.text.segmenting import plain_form
 # Chosen on the development tasks.
 _LOOKUP_NEXT = 0.4  # the share of the likely replies that must need a lookup for the turn to be a person's
 _LEAST_FIT = -1.0  # the logit, that the first logged reply is of the right kind, below which the message is off topic
-_SUGGESTED_TOGETHER, _SUGGESTED_ALONE = 0.15, 0.01  # the least chance that the answer is among them, and is each
+_SUGGESTED_TOGETHER, _SUGGESTED_ALONE = 0.2, 0.01  # the least chance that the answer is among them, and is each
 _SECOND_ANSWER = 0.65
 _SUGGESTIONS = 3
 

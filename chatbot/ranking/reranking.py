@@ -33,7 +33,7 @@ def with_verdicts(pool: Pool, logits: np.ndarray) -> Pool:
         return pool.adding(
             {
                 "IMN": logits,
-                "reliance on IMN": _reliance(pool.evidence["likeness of the rest"], telling),
+                "reliance on IMN": _reliance(pool.evidence["likeness of the rest"], telling, follows),
                 "IMN on a telling answer": logits * telling,
                 "IMN on a follow-up": logits * follows,
                 "IMN on a near match": np.tanh(logits / 2) * near * telling,
@@ -45,8 +45,9 @@ def with_verdicts(pool: Pool, logits: np.ndarray) -> Pool:
     )
 
 
-def _reliance(likeness: np.ndarray, telling: np.ndarray) -> np.ndarray:
+def _reliance(likeness: np.ndarray, telling: np.ndarray, follows: np.ndarray) -> np.ndarray:
     """From 0 to 1. The verifier learnt from written desks with many subjects and real answers, and the judge met it on
     more of those. It approves far too much where every entry is on one subject. Chosen on the development FAQs."""
     breadth = np.clip((_NARROW - likeness) / (_NARROW - _BROAD), 0, 1)
+    breadth += (1 - breadth) * follows  # "how much is it?" is like many questions in any FAQ
     return _MOST_RELIANCE * breadth * (_WITHOUT_ANSWERS + (1 - _WITHOUT_ANSWERS) * telling)
