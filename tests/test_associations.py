@@ -2,6 +2,7 @@ import random
 
 import numpy as np
 import pytest
+import torch
 
 from chatbot.evaluation.selection import evaluate_selection
 from chatbot.groups import derive_groups
@@ -28,6 +29,7 @@ def exchanges(count, seed, *, shuffled=False):
 
 
 def fitted(entries, groups):
+    torch.manual_seed(0)
     model = Model.load(SHIPPED / "english")
     model.association = train_association(entries, 600)
     fit_blend(model, groups, Selector(model).score(groups))

@@ -18,6 +18,7 @@ from chatbot.records import Group
 from chatbot.training.descent import descend
 
 _LEAST_GAIN = 0.005  # in log likelihood a group
+_BEYOND_CHANCE = 2.7  # over all the groups: a one-sided likelihood-ratio test at 1%
 _STEPS, _RATE = 200, 0.1
 
 
@@ -32,7 +33,7 @@ def fit_blend(model: Model, groups: Sequence[Group], scores: SelectionScores) ->
         return Blend(*(round(each, 4) for each in logarithms[0].exp().tolist())), loss
 
     (blend, loss), (plain, plain_loss) = likeliest(scores.association), likeliest(0 * scores.association)
-    if plain_loss - loss < _LEAST_GAIN:
+    if not _helps(plain_loss - loss, groups):
         blend, model.association = plain, None
     model.config = replace(model.config, blend=blend)
 
@@ -48,10 +49,14 @@ def fit_order(model: Model, groups: Sequence[Group]) -> None:
         if getattr(model, network):
             without = [pool.adding({evidence: 0}) for pool in pools]
             plain, plain_loss = likeliest_head(groups, without)
-            if plain_loss - loss < _LEAST_GAIN:
+            if not _helps(plain_loss - loss, groups):
                 head, loss, pools = plain, plain_loss, without
                 setattr(model, network, None)
     model.judge[HEAD] = head
+
+
+def _helps(gain: float, groups: Sequence[Group]) -> bool:
+    return gain >= max(_LEAST_GAIN, _BEYOND_CHANCE / len(groups))
 
 
 def likeliest_head(groups: Sequence[Group], pools: Sequence[Pool]) -> tuple[Head, float]:
