@@ -1,14 +1,17 @@
 """A bot of 240,000 real entries, or of more recombined from them. Use a quiet Linux machine.
 
-python benchmarks/scale.py DATA FOLDER [--entries 1000000] [--no-build]
+python benchmarks/scale.py DATA FOLDER [--entries 1000000] [--no-build] [--against INDEX]
 
-Replies are timed with the databases dropped from the kernel's page cache, and then with them in it.
+Replies are timed with the databases dropped from the kernel's page cache, and then with them in it. A smaller bot,
+given as `--against`, is then timed by turns with this one, since a shared machine's speed drifts.
 """
 
 import gzip
 import json
 import os
 import random
+import shutil
+import tempfile
 from itertools import islice
 from pathlib import Path
 
@@ -16,7 +19,7 @@ import numpy as np
 import typer
 from processes import measured
 from speed import live_replies, start_up
-from tasks import answerable
+from tasks import Case, answerable
 
 from chatbot import Bot
 from chatbot.ranking.logs import DENSE, read_histories
@@ -68,6 +71,18 @@ def set_page_cache(index: Path, filled: bool) -> None:
                 pass
 
 
+def compare(index: Path, smaller: Path, cases: list[Case]) -> None:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        Bot.open(shutil.copytree(smaller, Path(scratch) / "index")) as small,
+        Bot.open(index) as large,
+    ):
+        rounds = np.array([[live_replies(bot, list(each)) for bot in (small, large)] for each in chunks(cases, 105)])
+    for name, (before, after) in zip(("p50", "p95"), rounds.transpose(2, 1, 0), strict=True):
+        times, ratios = f"{np.median(after):.1f} ms against {np.median(before):.1f} ms", np.sort(after / before)
+        print(f"{name}: {times}; ratios in {len(rounds)} rounds of 100: {ratios.round(2)}", flush=True)
+
+
 def build_bot(data: Path, folder: Path, entries: int) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     sgd, index = folder / "sgd.jsonl", folder / "index"
@@ -82,7 +97,7 @@ def build_bot(data: Path, folder: Path, entries: int) -> None:
         run("build after one row changed", "build", *sources, "--index", index, "--minutes", 0, "--trusted")
 
 
-def main(data: Path, folder: Path, entries: int = 0, build: bool = True) -> None:
+def main(data: Path, folder: Path, entries: int = 0, build: bool = True, against: Path | None = None) -> None:
     if build:
         build_bot(data, folder, entries)
     index, cases = folder / "index", answerable(data / "logs" / "sgd")[:105]
@@ -92,6 +107,8 @@ def main(data: Path, folder: Path, entries: int = 0, build: bool = True) -> None
         set_page_cache(index, state == "warm")
         with Bot.open(index) as bot:
             print(f"live reply p50 and p95, {state}: {live_replies(bot, cases).round(1)} ms", flush=True)
+    if against:
+        compare(index, against, answerable(data / "logs" / "sgd")[105 : 8 * 105])
     chats = [list(group.context) for group in islice(read_groups(data / "ubuntu" / "irc-valid.txt.gz"), len(cases))]
     with Bot.open(index) as bot:
         count = bot.entries.counts().served
