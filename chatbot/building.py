@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 import numpy as np
-from filelock import Timeout
+from filelock import FileLock, Timeout
 
 from chatbot.errors import ChatbotError, UnavailableError
 from chatbot.models import runtime
@@ -15,7 +15,7 @@ from chatbot.recall.cache import Encodings
 from chatbot.recall.retriever import Retriever
 from chatbot.records import Entry, Kind, Progress, Source
 from chatbot.reporting import BuildReport, place_options, summarise
-from chatbot.serving import SHIPPED_FILE, build_lock, cache_folder, fingerprint, keep_private, model_files, tidy_cache
+from chatbot.serving import SHIPPED_FILE, cache_folder, cache_lock, fingerprint, keep_private, model_files, tidy_cache
 from chatbot.store.differences import Import
 from chatbot.store.importing import Scope
 from chatbot.store.store import Store
@@ -42,7 +42,8 @@ def build(
     with ExitStack() as stack:
         try:
             index.mkdir(parents=True, exist_ok=True)
-            stack.enter_context(build_lock(index))
+            stack.enter_context(FileLock(index / "build.lock", blocking=False))
+            stack.enter_context(cache_lock(index, blocking=True))
         except Timeout:
             raise UnavailableError(f"Another build is running in {index}. Try again when it has ended.") from None
         except OSError as error:

@@ -26,6 +26,7 @@ from chatbot.store.store import Store
 SHIPPED_FILE = "shipped"  # a stored model with this one file means the package's weights of that name
 _CACHE_FORMAT = b"5"
 _RANKED_TOGETHER = 8  # histories. A visitor may have to wait for so many of a batch
+_MOST_RANKINGS = 3  # of the same histories, if the store keeps changing
 
 
 def model_files(stored: Mapping[str, bytes]) -> Mapping[str, bytes]:
@@ -54,12 +55,13 @@ def keep_private(index: Path) -> None:
             folder.chmod(folder.stat().st_mode & 0o700)
 
 
-def build_lock(index: Path) -> FileLock:
-    return FileLock(index / "build.lock", blocking=False)
+def cache_lock(index: Path, *, blocking: bool) -> FileLock:
+    """Held by a whole build, and for a moment by a server that tidies."""
+    return FileLock(index / "cache.lock", blocking=blocking)
 
 
 def tidy_cache(retriever: Retriever, folder: Path) -> None:
-    """Erase what no served entry needs. The caller holds the build lock: a build's entries are not served yet."""
+    """Erase what no served entry needs. The caller holds the cache lock: a build's entries are not served yet."""
     retriever.cache.keep_only(
         np.concatenate([np.zeros(0, np.int64), *(each.live for each in retriever.indexes.values())])
     )
@@ -90,9 +92,17 @@ class Serving:
         replies = []
         for group in chunks(queries, _RANKED_TOGETHER):
             with self._turn():
-                self._follow()
-                replies += respond(self.retriever, group, self.settings)
+                replies += self._rank(group)
         return [replace(reply, milliseconds={"read": reading, **reply.milliseconds}) for reply in replies]
+
+    def _rank(self, queries: Sequence[Query]) -> list[Reply]:
+        """An entry that is edited meanwhile is found under neither wording, so a change means ranking again."""
+        for _ in range(_MOST_RANKINGS):
+            state, replies = self._state, respond(self.retriever, queries, self.settings)
+            self._follow()
+            if self._state == state:
+                break
+        return replies
 
     def read(self, histories: Sequence[Sequence[str]]) -> list[Query]:
         """Encoding holds no lock, so it overlaps others' ranking."""
@@ -109,7 +119,7 @@ class Serving:
             self.retriever.cache.encode_later(reply.text.strip())
 
     def erase_unused(self) -> None:
-        with self._turn(), suppress(Timeout, OSError), build_lock(self._index):
+        with self._turn(), suppress(Timeout, OSError), cache_lock(self._index, blocking=False):
             self._follow()
             self.retriever.publish()
             tidy_cache(self.retriever, self._folder)

@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +12,8 @@ import pytest
 from store_support import faq
 
 from chatbot import Bot
+from chatbot.recall.retriever import Retriever
+from chatbot.serving import tidy_cache
 from chatbot.store.store import Store
 
 TESTS = Path(__file__).parent
@@ -105,6 +108,37 @@ def test_two_builds_at_once_both_land_or_one_is_told_to_wait(tmp_path):
     for result, question, answer in zip(results, ["closing time?", "do you allow dogs?"], sources, strict=True):
         assert result.returncode == 0 or "nother build" in result.stderr, result.stderr
         assert (ask(tmp_path / "index", question) == answer) == (result.returncode == 0)
+
+
+def test_a_build_waits_for_a_server_that_is_tidying_its_cache(index, tmp_path, monkeypatch):
+    tidying, built = threading.Event(), threading.Event()
+
+    def tidy_slowly(*arguments):
+        tidying.set()
+        built.wait(1)
+        tidy_cache(*arguments)
+
+    with Bot.open(index) as bot, ThreadPoolExecutor(1) as pool:
+        monkeypatch.setattr("chatbot.serving.tidy_cache", tidy_slowly)
+        refreshed = pool.submit(bot.refresh)
+        assert tidying.wait(60)
+        Bot.build([write_faq(tmp_path / "faq.csv", "6pm")], index, minutes=0).close()
+        built.set()
+        refreshed.result()
+        assert bot.reply("closing time?").text == "6pm"
+
+
+def test_an_answer_that_changes_in_the_middle_of_a_reply_is_still_found(index, monkeypatch):
+    served = Retriever.served
+    with Bot.open(index) as bot, Store.open(index) as other:
+
+        def served_after_an_edit(*arguments):
+            for entry in other.entries.giving("5pm"):
+                other.entries.edit(entry.id, reply="6pm")
+            return served(*arguments)
+
+        monkeypatch.setattr(Retriever, "served", served_after_an_edit)
+        assert bot.reply("closing time?").text == "6pm"
 
 
 def test_eight_threads_chat_while_another_process_builds(index, tmp_path):
